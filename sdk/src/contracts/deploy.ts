@@ -1,0 +1,33 @@
+import * as z from 'zod';
+
+/** The 1.5 MB gate, on the uncompressed script. */
+export const MAX_BUNDLE_BYTES = 1_536_000;
+
+/** The body of `POST /servers/{id}/deploy`. Other fields are claims about the bundle, and are ignored. */
+export const deployRequestSchema = z.object({
+  bundle: z.base64().describe('Base64 of the gzip of the UTF-8 script'),
+  hash: z
+    .string()
+    .regex(/^[0-9a-f]{64}$/, 'must be 64 lowercase hex digits')
+    .describe('SHA-256 of the uncompressed script'),
+  raw_size: z.int().nonnegative().describe('Length in bytes of the uncompressed script'),
+});
+
+/** The answer to an accepted deploy. */
+export const deployReplySchema = z.object({
+  status: z.enum(['deployed', 'restored']),
+  deployment_id: z.string(),
+  server_id: z.string(),
+  server_name: z.string(),
+  url: z.string(),
+  message: z.string(),
+  warnings: z.array(z.string()),
+});
+
+/** The answer of `GET /token/info`. */
+export const tokenInfoSchema = z.object({ server_id: z.string(), server_name: z.string() });
+
+/** See {@link deployRequestSchema}. */
+export type DeployRequest = z.infer<typeof deployRequestSchema>;
+/** See {@link deployReplySchema}. */
+export type DeployReply = z.infer<typeof deployReplySchema>;

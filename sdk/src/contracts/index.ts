@@ -1,0 +1,4 @@
+export * from './connector.ts';
+export * from './deploy.ts';
+export * from './fault.ts';
+export * from './manifest.ts';
