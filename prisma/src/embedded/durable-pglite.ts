@@ -9,7 +9,11 @@ const SETTINGS = [
   'wal_sync_method=fsync',
   // ANALYZE holds the only connection, so it reads a small sample.
   'default_statistics_target=10',
+  // Nothing else is logged, so no value quoted in an error can pass for a fatal line.
+  'log_min_messages=fatal',
 ];
+
+const FATAL_LINE = /\b(?:FATAL|PANIC): +(.*)/;
 
 /** The part of Emscripten's Node file system that we use. */
 interface NodeFs {
@@ -18,7 +22,8 @@ interface NodeFs {
   stream_ops: { fsync?: (stream: { nfd?: number; node: unknown; path: string }) => number };
 }
 
-export async function openDurable(clusterDir: string): Promise<PGlite> {
+/** `onFatal` must not return: PGlite would carry on with a server that has given up. */
+export async function openDurable(clusterDir: string, onFatal: (reason: string) => never): Promise<PGlite> {
   if (!existsSync(clusterDir)) await createCluster(clusterDir);
   return PGlite.create(clusterDir, {
     startParams: [
@@ -26,6 +31,10 @@ export async function openDurable(clusterDir: string): Promise<PGlite> {
       ...SETTINGS.flatMap((setting) => ['-c', setting]),
     ],
     extensions: { realFsync },
+    onStderr(line) {
+      const reason = FATAL_LINE.exec(line)?.[1];
+      return reason ? onFatal(reason) : false;
+    },
   });
 }
 
@@ -75,10 +84,7 @@ const realFsync: Extension = {
   setup: async (_db, options) => ({
     emscriptenOpts: {
       ...options,
-      preRun: [
-        ...options.preRun,
-        (module: { FS: { filesystems: { NODEFS: NodeFs } } }) => addFsync(module.FS.filesystems.NODEFS),
-      ],
+      preRun: [...options.preRun, (module: { NODEFS: NodeFs }) => addFsync(module.NODEFS)],
     },
   }),
 };

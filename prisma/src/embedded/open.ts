@@ -24,7 +24,12 @@ export async function openEmbedded({ distDir, dataDir: givenDir, onError }: Embe
   function startThread(): Worker {
     const workerData = join(dataDir, 'database');
     thread = new Worker(resolve(distDir, 'prisma/thread.mjs'), { workerData, execArgv: [], env: {} });
-    return thread.once('exit', () => (thread = undefined));
+    const started = thread;
+    started.on('message', (failure: string | null) => {
+      if (failure === null) started.emit('ready');
+      else started.emit('error', new Error(`PGlite stopped: ${failure}`));
+    });
+    return started.once('exit', () => (thread = undefined));
   }
 
   function connect(): PortSocket {
@@ -34,7 +39,7 @@ export async function openEmbedded({ distDir, dataDir: givenDir, onError }: Embe
   }
 
   try {
-    await once(startThread(), 'message', { signal: AbortSignal.timeout(START_TIMEOUT_MS) });
+    await once(startThread(), 'ready', { signal: AbortSignal.timeout(START_TIMEOUT_MS) });
   } catch (cause) {
     await thread?.terminate();
     unlock();

@@ -21,6 +21,8 @@ export class PortSocket extends Duplex {
 
   setNoDelay(): void {}
 
+  ref(): void {}
+
   override _read(): void {}
 
   override _writev(chunks: { chunk: Buffer }[], done: () => void): void {

@@ -1,9 +1,13 @@
-// The PGlite thread. It says when it is ready, then takes a port for each connection, or 'close'.
+// The PGlite thread. It takes a port for each connection, or 'close'. It posts null when ready, or why it must end.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { protocol } from '@electric-sql/pglite';
 import { openDurable } from './durable-pglite.ts';
 
-const db = await openDurable(workerData);
+const db = await openDurable(workerData, (reason) => {
+  parentPort?.postMessage(reason);
+  // In a thread this ends only the thread.
+  process.exit(1);
+});
 let current: MessagePort | undefined;
 
 /** Runs protocol messages, at once, and gives PostgreSQL's whole answer. */
@@ -32,4 +36,4 @@ parentPort?.on('message', (port: MessagePort | 'close') => {
     port.postMessage(answer, [answer.buffer]);
   });
 });
-parentPort?.postMessage('ready');
+parentPort?.postMessage(null);
