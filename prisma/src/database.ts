@@ -1,9 +1,9 @@
 // `asTenant` and `appendOutbox` reach one tenant's rows only, whatever role the connection has, and resolve once
 // the commit is on disk. Whether the caller may act for that tenant is the caller's to decide.
 import { Fault } from '@fusegate/sdk/contracts';
-import { PrismaPg } from '@prisma/adapter-pg';
 import type { Pool } from 'pg';
 import { type Prisma, PrismaClient } from '../generated/client.ts';
+import { StrictAdapter } from './adapter.ts';
 import { openEmbedded } from './embedded/open.ts';
 import { migrate } from './migrate.ts';
 import { CONNECTION_WAIT_MS, STATEMENT_TIMEOUT_MS } from './pool.ts';
@@ -49,7 +49,7 @@ export async function openDatabase({ distDir, source, onError }: DatabaseOptions
   }
 
   const unscoped = new PrismaClient({
-    adapter: new PrismaPg(pool),
+    adapter: new StrictAdapter(pool),
     errorFormat: 'minimal',
     // The pool gives up first, so that no transaction begins after its caller has left.
     transactionOptions: { maxWait: CONNECTION_WAIT_MS + STATEMENT_TIMEOUT_MS, timeout: STATEMENT_TIMEOUT_MS },

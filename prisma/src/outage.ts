@@ -14,7 +14,9 @@ const MESSAGES = [
   /^Query read timeout/,
   /^Client .* is not queryable/,
   /^Cannot use a pool after calling end/,
-  /^Transaction API error: (Unable to start a transaction|.* expired transaction)/,
+  // How a timeout reaches an operation that was under way.
+  /^The transaction has ended/m,
+  /^Transaction API error: (Unable to start a transaction|.* expired transaction)/m,
 ];
 
 const ADAPTER_KINDS = new Set(['DatabaseNotReachable', 'ConnectionClosed', 'SocketTimeout', 'TlsConnectionError']);
