@@ -1,1 +1,11 @@
+export { EVENT_ID_OFFSET, eventIdOf, eventTimeOf, formatEvent, type EventFields } from './audit/event.ts';
+export type { AuditPage, AuditStream, RecordEvent } from './audit/stream.ts';
+export { openBackends, type Backends } from './backends.ts';
+export { createKeyring, type Keyring } from './keys/keyring.ts';
+export { digestToken, isLive, looksLikeToken, mintToken, readBearer } from './keys/tokens.ts';
+export type { Admit, Gate, Limit, Refusal } from './limits/admission.ts';
+export { rateLimitSchema } from './limits/rate-limit.ts';
 export type { Log } from './log.ts';
+export { createMasker } from './mask.ts';
+export type { Notices } from './notices.ts';
+export { faultHeaders, toFault, unavailable } from './to-fault.ts';

@@ -1,0 +1,75 @@
+// Every key is derived from the master key for one purpose, so none is ever stored in the database.
+import {
+  createCipheriv,
+  createDecipheriv,
+  createHmac,
+  createPrivateKey,
+  createPublicKey,
+  createSecretKey,
+  hkdfSync,
+  randomBytes,
+  sign,
+} from 'node:crypto';
+
+const CIPHERTEXT_VERSION = 1;
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+/** The PKCS #8 header of an Ed25519 private key (RFC 8410, section 7), which its 32-byte seed follows. */
+const ED25519_PKCS8_HEADER = Buffer.from('302e020100300506032b657004220420', 'hex');
+
+/** A ciphertext opens only in the place it was made for, so one copied to another row is useless. */
+export interface SecretPlace {
+  tenantId: string;
+  serverId: string;
+  name: string;
+}
+
+export interface Keyring {
+  /** Safe to store: it tells whether a later start has the same master key. */
+  check: string;
+  checkpointPublicKeyPem: string;
+  encrypt(place: SecretPlace, value: string): Uint8Array<ArrayBuffer>;
+  decrypt(place: SecretPlace, ciphertext: Uint8Array): string;
+  /** Keyed, since a plain hash of a short argument can be guessed. Equal only within one tenant. */
+  digestArguments(tenantId: string, json: string): string;
+  signCheckpoint(text: string): string;
+}
+
+export function createKeyring(masterKey: Uint8Array): Keyring {
+  const derive = (purpose: string): Buffer => Buffer.from(hkdfSync('sha256', masterKey, '', `fusegate ${purpose}`, 32));
+  const secretsKey = createSecretKey(derive('secrets'));
+  const argumentsKey = createSecretKey(derive('arguments'));
+  const checkpointKey = createPrivateKey({
+    key: Buffer.concat([ED25519_PKCS8_HEADER, derive('checkpoints')]),
+    format: 'der',
+    type: 'pkcs8',
+  });
+  const bind = ({ tenantId, serverId, name }: SecretPlace): Buffer => Buffer.from(`${tenantId}/${serverId}/${name}`);
+
+  return {
+    check: derive('check').toString('hex'),
+    checkpointPublicKeyPem: createPublicKey(checkpointKey).export({ format: 'pem', type: 'spki' }),
+
+    encrypt(place, value) {
+      const nonce = randomBytes(NONCE_BYTES);
+      const cipher = createCipheriv('aes-256-gcm', secretsKey, nonce).setAAD(bind(place));
+      const body = [cipher.update(value, 'utf8'), cipher.final(), cipher.getAuthTag()];
+      return Buffer.concat([Buffer.of(CIPHERTEXT_VERSION), nonce, ...body]);
+    },
+
+    decrypt(place, ciphertext) {
+      const nonce = ciphertext.subarray(1, 1 + NONCE_BYTES);
+      const decipher = createDecipheriv('aes-256-gcm', secretsKey, nonce, { authTagLength: TAG_BYTES });
+      decipher.setAAD(bind(place)).setAuthTag(ciphertext.subarray(-TAG_BYTES));
+      const body = ciphertext.subarray(1 + NONCE_BYTES, -TAG_BYTES);
+      return Buffer.concat([decipher.update(body), decipher.final()]).toString();
+    },
+
+    digestArguments: (tenantId, json) =>
+      createHmac('sha256', argumentsKey)
+        .update(tenantId + json)
+        .digest('base64url'),
+
+    signCheckpoint: (text) => sign(null, Buffer.from(text), checkpointKey).toString('base64'),
+  };
+}
