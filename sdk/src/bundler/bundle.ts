@@ -1,0 +1,107 @@
+import { createHash } from 'node:crypto';
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { build, type BuildFailure, type Message, type Metafile } from 'esbuild';
+import { MAX_BUNDLE_BYTES } from '../contracts/deploy.ts';
+import { Fault } from '../contracts/fault.ts';
+import { nodeStubs } from './node-stubs.ts';
+import { ownSdk } from './own-sdk.ts';
+
+/** A connector, ready to upload. */
+export interface Bundle {
+  script: string;
+  /** SHA-256 of the script, in hex. */
+  hash: string;
+  sizeBytes: number;
+  /** Leads from the script back to the sources. It is never uploaded. */
+  sourceMap: string;
+  warnings: string[];
+}
+
+interface BundleOptions {
+  entry: string;
+  /** The project's directory: messages name files from here, and its `tsconfig.json` applies. By default, the entry's. */
+  root?: string;
+}
+
+/**
+ * Builds a connector into one script for the sandbox. The same sources give the same bytes wherever they lie.
+ * Throws a {@link Fault} that says what to change when they do not build, or pass the size limit.
+ */
+export async function bundleConnector(options: BundleOptions): Promise<Bundle> {
+  const entry = realpathSync(options.entry);
+  const root = realpathSync(options.root ?? dirname(entry));
+  const tsconfig = join(root, 'tsconfig.json');
+
+  const { outputFiles, metafile, warnings } = await build({
+    absWorkingDir: root,
+    entryPoints: [entry],
+    outfile: 'connector.js',
+    // Left to itself, esbuild would also obey a tsconfig.json in any directory above the project.
+    ...(existsSync(tsconfig) ? { tsconfig } : { tsconfigRaw: {} }),
+    plugins: [ownSdk(), nodeStubs()],
+    bundle: true,
+    format: 'iife',
+    platform: 'browser',
+    target: 'es2022',
+    // The sandbox ties a fetch or a log line to its call by wrapping `then`, which a native `await` would bypass.
+    supported: { 'async-await': false, 'async-generator': false, 'for-await': false },
+    banner: { js: '"use strict";' },
+    define: { global: 'globalThis' },
+    minify: true,
+    // Gathered at the end, licence comments would come with the paths of their files.
+    legalComments: 'inline',
+    sourcemap: 'external',
+    sourcesContent: false,
+    metafile: true,
+    write: false,
+    logLevel: 'silent',
+  }).catch(explainFailure);
+
+  const output = (extension: string): string => outputFiles.find(({ path }) => path.endsWith(extension))?.text ?? '';
+  // A hashbang is a syntax error once anything precedes it. Its line stays, so that the source map holds.
+  const script = output('.js').replace(/^#!.*/, '');
+  const sizeBytes = Buffer.byteLength(script);
+  if (sizeBytes > MAX_BUNDLE_BYTES) throw tooLarge(sizeBytes, metafile);
+  return {
+    script,
+    hash: createHash('sha256').update(script).digest('hex'),
+    sizeBytes,
+    sourceMap: output('.map'),
+    warnings: warnings.map(locate),
+  };
+}
+
+function locate({ location, text }: Message): string {
+  return location ? `${location.file}:${location.line}:${location.column + 1}: ${text}` : text;
+}
+
+function advise({ text }: Message): string {
+  if (text.startsWith('Top-level await')) return '\n    Move it into an async function, and call that.';
+  if (/^Could not resolve "[^./]/.test(text)) return '\n    Install this package in the project, or remove the import.';
+  return '';
+}
+
+function explainFailure(error: Error & Partial<BuildFailure>): never {
+  if (!error.errors) throw error;
+  const problems = error.errors.map((problem) => `\n  ${locate(problem)}${advise(problem)}`);
+  throw new Fault('bundle_rejected', `The connector does not build:${problems.join('')}`, { cause: error });
+}
+
+function tooLarge(sizeBytes: number, metafile: Metafile): Fault {
+  const bytesByInput = new Map<string, number>();
+  for (const { inputs } of Object.values(metafile.outputs)) {
+    for (const [path, { bytesInOutput }] of Object.entries(inputs)) {
+      // A package counts as one input, since it is kept or dropped whole.
+      const input = /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? path;
+      bytesByInput.set(input, (bytesByInput.get(input) ?? 0) + bytesInOutput);
+    }
+  }
+  const count = (bytes: number): string => `${bytes.toLocaleString('en-US')} bytes`;
+  const largest = [...bytesByInput].sort(([, a], [, b]) => b - a).slice(0, 5);
+  return new Fault(
+    'too_large',
+    `The bundle is ${count(sizeBytes)}, over the limit of 1.5 MB (${count(MAX_BUNDLE_BYTES)}). ` +
+      `Remove or shrink its largest inputs:${largest.map(([input, bytes]) => `\n  ${input}: ${count(bytes)}`).join('')}`,
+  );
+}

@@ -1,0 +1,1 @@
+export { bundleConnector } from './bundle.ts';

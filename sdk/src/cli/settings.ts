@@ -1,0 +1,63 @@
+// No message here repeats a value that it refuses, since people paste tokens in the wrong place.
+import { join } from 'node:path';
+import { parseEnv } from 'node:util';
+import { Fault } from '../contracts/fault.ts';
+import { RC_FILE, readText, type Rc } from './rc-file.ts';
+import type { Shell } from './shell.ts';
+
+const DEFAULT_REMOTE = 'http://127.0.0.1:8787';
+export const TOKEN_VARIABLE = 'MCPFUSION_DEPLOY_TOKEN';
+
+export function parseRemote(text: string): string {
+  const url = URL.parse(text);
+  if (!url || !['http:', 'https:'].includes(url.protocol) || url.username || url.password || url.search || url.hash) {
+    throw new Fault(
+      'bad_setting',
+      'The remote must be an http: or https: URL with no user, query or fragment. ' +
+        `Set one with "mcpfusion remote ${DEFAULT_REMOTE}".`,
+    );
+  }
+  return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+export function parseServerId(text: string): string {
+  if (/^[\w-]+$/.test(text.trim())) return text.trim();
+  throw new Fault(
+    'bad_setting',
+    'A server id has only letters, digits, "-" and "_". Set it with "mcpfusion remote --server-id ID".',
+  );
+}
+
+export function parseToken(text: string, source = 'the command line'): string {
+  if (/^[!-~]+$/.test(text.trim())) return text.trim();
+  throw new Fault(
+    'bad_setting',
+    `The token from ${source} is empty, or has a space or a stray character. Copy it again.`,
+  );
+}
+
+export function findRemote(rc: Rc): string {
+  return parseRemote(rc.remote || DEFAULT_REMOTE);
+}
+
+/** The token in force, and where it comes from. */
+export function findToken({ cwd, env }: Shell, rc: Rc, flag?: string): { value: string; source: string } | undefined {
+  const from = (source: string, text: string | undefined): ReturnType<typeof findToken> =>
+    text?.trim() ? { value: parseToken(text, source), source } : undefined;
+  return (
+    from('--token', flag) ??
+    from(TOKEN_VARIABLE, env[TOKEN_VARIABLE]) ??
+    from('.env', parseEnv(readText(join(cwd, '.env')))[TOKEN_VARIABLE]) ??
+    from(RC_FILE, rc.token)
+  );
+}
+
+/** Enough of a token to tell it from another. */
+export function maskToken(token: string): string {
+  return token.length < 16 ? '****' : `****${token.slice(-4)}`;
+}
+
+export function describeToken(shell: Shell, rc: Rc): string {
+  const token = findToken(shell, rc);
+  return token ? `${maskToken(token.value)} (from ${token.source})` : 'not set';
+}

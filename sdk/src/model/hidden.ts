@@ -1,0 +1,20 @@
+// A Model's hidden names travel with its fields, so that they hold however those are used: as `model.schema`, nested in
+// another Model, or spread into a new shape. Each Model has its own symbol, so spreading two keeps both lists.
+
+const MARK = 'hidden fields';
+
+export function markHidden<Shape extends object>(shape: Shape, names: readonly string[]): Shape {
+  return { ...shape, [Symbol(MARK)]: names };
+}
+
+export function hiddenIn(shape: object): string[] {
+  return Object.getOwnPropertySymbols(shape)
+    .filter((symbol) => symbol.description === MARK)
+    .flatMap((symbol): string[] => Reflect.get(shape, symbol));
+}
+
+/** Copies data of unknown form without the named keys. It goes through JSON, so it sees what `toJSON` would add. */
+export function dropHidden(value: unknown, hidden: ReadonlySet<string>): unknown {
+  if (hidden.size === 0 || typeof value !== 'object') return value;
+  return JSON.parse(JSON.stringify(value, (key, inner: unknown) => (hidden.has(key) ? undefined : inner)));
+}
