@@ -1,0 +1,85 @@
+// The runtime inside an isolate. It shares its built-ins with the connector, which can therefore bend it, but only to
+// say false things about its own isolate. Its limits give authors clear errors; the worker and the host enforce theirs.
+// The worker's two callbacks stay in closures and are given only primitives.
+import { HOST_GLOBAL } from '@fusegate/sdk/contracts';
+import type { AskWorker, EnterGuest, GuestConfig } from '../protocol/guest.ts';
+import { FROM_GUEST, readRecords, TO_GUEST } from '../protocol/records.ts';
+import { describeError } from '../protocol/describe-error.ts';
+import { createAbort } from './abort.ts';
+import { createCalls } from './calls.ts';
+import { createConsole } from './console.ts';
+import { DOMException } from './dom-exception.ts';
+import { createFetch } from './fetch.ts';
+import { defineGlobals, defineLibraries } from './globals.ts';
+import { createOutbox } from './outbox.ts';
+import { Response } from './response.ts';
+import { createServiceGlobals } from './services.ts';
+import { createTimers } from './timers.ts';
+
+export function start(configJson: string, askWorker: AskWorker, wakeWorker: () => void): EnterGuest {
+  const config: GuestConfig = JSON.parse(configJson);
+  // Work can also resume on V8's own account, as after WebAssembly.compile. Then the worker must be told to look.
+  let isWorkerComing = true;
+  function requestEntry(): void {
+    if (!isWorkerComing) wakeWorker();
+    isWorkerComing = true;
+  }
+
+  const outbox = createOutbox(requestEntry);
+  function runCallback(callback: () => void): void {
+    try {
+      callback();
+    } catch (error) {
+      outbox.send(FROM_GUEST.uncaught, 0, describeError(error));
+    }
+  }
+  const calls = createCalls(config, outbox.send);
+  const timers = createTimers(config.limits.maxTimers, requestEntry);
+  const requests = createFetch(config.limits, outbox.send);
+  const events: (() => void)[] = [];
+
+  defineGlobals({
+    [HOST_GLOBAL]: calls.host,
+    console: createConsole(config.limits.maxLogLinesPerSecond, outbox.send),
+    queueMicrotask: (callback: () => void): void => void Promise.resolve().then(() => runCallback(callback)),
+    fetch: requests.fetch,
+    Response,
+    DOMException,
+    ...timers.globals,
+    ...createAbort(timers.globals.setTimeout, runCallback),
+    ...createServiceGlobals(askWorker),
+  });
+  defineLibraries(askWorker);
+
+  function accept(kind: string, id: number, text: string): void {
+    if (kind === TO_GUEST.call) calls.enqueue(id, text);
+    else events.push(() => requests.settle(kind, id, text));
+  }
+
+  // One event to an entry, so that all it sets off has run before the next, as on the web. New calls take turns with
+  // events, so that neither can starve the other.
+  let lastRanEvent = false;
+  function runSlice(): void {
+    if (events.length === 0) timers.takeDue(events);
+    const event = lastRanEvent && calls.hasWaiting() ? undefined : events.shift();
+    lastRanEvent = event !== undefined;
+    if (event) runCallback(event);
+    else void calls.runSlice();
+  }
+
+  function drain(): string {
+    const batch = outbox.take();
+    const hasWork = events.length > 0 || calls.hasWaiting() || outbox.hasMore();
+    isWorkerComing = hasWork;
+    const waitMs = hasWork ? 0 : timers.msUntilNext();
+    return `${waitMs}\n${batch}`;
+  }
+
+  return (batch) => {
+    if (batch === undefined) return drain();
+    isWorkerComing = true;
+    readRecords(batch, accept);
+    runSlice();
+    return undefined;
+  };
+}

@@ -1,0 +1,79 @@
+// What the host and a guest say to each other. A batch is one string of records, `<kind><id> <length> <text>`, which
+// the worker relays unread. Text is never escaped, so a result's JSON is written once and parsed once.
+
+export const TO_GUEST = {
+  /** JSON: `[deadline in epoch milliseconds, Call]`. */
+  call: 'c',
+  /** A {@link ResponseHead} with its body. */
+  response: 'r',
+  /** JSON: `{code, message}`. */
+  requestFailed: 'f',
+} as const;
+
+export const FROM_GUEST = {
+  /** The manifest's JSON during an inspection, otherwise empty. */
+  registered: 'm',
+  result: 'r',
+  resultTooLarge: 'l',
+  resultInvalid: 'i',
+  /** The call's handler threw; the text describes the error. */
+  threw: 't',
+  /** An error outside any call, such as in a timer. */
+  uncaught: 'u',
+  /** The id is an index into {@link LOG_LEVELS}. */
+  log: 'o',
+  /** A {@link RequestHead} with its body. */
+  request: 'q',
+  abortRequest: 'a',
+} as const;
+
+export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
+
+/** Bounds a log line, an error's description and a request's head. */
+export const MAX_TEXT_CHARS = 65_536;
+
+/** `latin1` carries bytes, one to a character. */
+export type BodyEncoding = 'utf8' | 'latin1';
+
+export interface RequestHead {
+  url: string;
+  method: string;
+  headers: [string, string][];
+  redirect: 'follow' | 'manual' | 'error';
+  /** Absent when there is no body. */
+  encoding?: BodyEncoding;
+}
+
+export interface ResponseHead {
+  url: string;
+  redirected: boolean;
+  status: number;
+  statusText: string;
+  headers: [string, string][];
+  encoding: BodyEncoding;
+}
+
+export function formatRecord(kind: string, id: number, text: string): string {
+  return `${kind}${id} ${text.length} ${text}`;
+}
+
+/** Throws at the first malformed record. */
+export function readRecords(batch: string, onRecord: (kind: string, id: number, text: string) => void): void {
+  for (let start = 0; start < batch.length;) {
+    const idEnd = batch.indexOf(' ', start);
+    const lengthEnd = batch.indexOf(' ', idEnd + 1);
+    const length = Number(batch.slice(idEnd + 1, lengthEnd));
+    const end = lengthEnd + 1 + length;
+    if (idEnd < 0 || lengthEnd < 0 || !Number.isInteger(length) || length < 0 || end > batch.length) {
+      throw new Error('A record is malformed.');
+    }
+    onRecord(batch.charAt(start), Number(batch.slice(start + 1, idEnd)), batch.slice(lengthEnd + 1, end));
+    start = end;
+  }
+}
+
+/** Splits `<head>\n<body>`. A head is JSON or a number, so it holds no line break. */
+export function splitHead(text: string): [head: string, body: string] {
+  const end = text.indexOf('\n');
+  return end < 0 ? [text, ''] : [text.slice(0, end), text.slice(end + 1)];
+}
