@@ -1,0 +1,100 @@
+// Keeps database reads off the call path. A change is pushed as a notice; if the notice is lost, the entry is
+// at most FRESH_MS old. While the database is down, known entries keep answering for OUTAGE_MS.
+import { unavailable, type Log } from '@fusegate/platform';
+import { LRUCache } from 'lru-cache';
+
+export const FRESH_MS = 5000;
+export const OUTAGE_MS = 15 * 60_000;
+/** An entry in use is renewed from this age on, so that no call waits for it. */
+const RENEW_AFTER_MS = FRESH_MS / 2;
+/** Lookups under way at once. Past this, a flood of made-up tokens is refused rather than queued. */
+const MAX_LOADING = 2000;
+
+interface Entry<Value> {
+  value: Value;
+  loadedAtMs: number;
+  /** When its last renewal failed. */
+  failedAtMs?: number;
+}
+
+interface CacheOptions<Value> {
+  maxEntries: number;
+  /** Resolves with nothing for an unknown key. That answer is not kept, so guesses evict nothing. */
+  load(key: string, previous: Value | undefined): Promise<Value | undefined>;
+  /** The ids whose notices outdate a value. */
+  dependsOn(value: Value): string[];
+  now: () => number;
+  log: Log;
+}
+
+export interface Cache<Value> {
+  /** The value, if it can be had without waiting. */
+  peek(key: string): Value | undefined;
+  load(key: string): Promise<Value | undefined>;
+  forget(id: string): void;
+}
+
+export function createCache<Value>(options: CacheOptions<Value>): Cache<Value> {
+  const { now, log } = options;
+  const entries = new LRUCache<string, Entry<Value>>({ max: options.maxEntries });
+  const loading = new Map<string, { result: Promise<Value | undefined>; noticed: Set<string> }>();
+
+  async function read(key: string, noticed: Set<string>): Promise<Value | undefined> {
+    const loadedAtMs = now();
+    const value = await options.load(key, entries.peek(key)?.value);
+    // A notice that came during the read may be about a change that the read did not see.
+    if (value && options.dependsOn(value).some((id) => noticed.has(id))) {
+      noticed.clear();
+      return read(key, noticed);
+    }
+    entries.set(key, value && { value, loadedAtMs });
+    return value;
+  }
+
+  async function readOrKeep(key: string, noticed: Set<string>): Promise<Value | undefined> {
+    try {
+      return await read(key, noticed);
+    } catch (error) {
+      log.error({ err: error }, 'could not read a token or server');
+      const entry = entries.peek(key);
+      if (!entry || now() - entry.loadedAtMs > OUTAGE_MS) throw unavailable('The database is not answering.', error);
+      entry.failedAtMs = now();
+      return entry.value;
+    } finally {
+      loading.delete(key);
+    }
+  }
+
+  function load(key: string): Promise<Value | undefined> {
+    const underWay = loading.get(key);
+    if (underWay) return underWay.result;
+    if (loading.size >= MAX_LOADING && !entries.has(key)) return Promise.reject(unavailable('The gateway is busy.'));
+    const noticed = new Set<string>();
+    const result = readOrKeep(key, noticed);
+    loading.set(key, { result, noticed });
+    return result;
+  }
+
+  return {
+    load,
+
+    peek(key) {
+      const entry = entries.get(key);
+      if (!entry) return undefined;
+      const nowMs = now();
+      const ageMs = nowMs - entry.loadedAtMs;
+      const sinceTriedMs = nowMs - (entry.failedAtMs ?? entry.loadedAtMs);
+      const inOutage = entry.failedAtMs !== undefined && (sinceTriedMs < FRESH_MS || loading.has(key));
+      if (ageMs >= (inOutage ? OUTAGE_MS : FRESH_MS)) return undefined;
+      // A failed renewal has been logged, and the next call after the entry's end will meet it.
+      if (sinceTriedMs >= RENEW_AFTER_MS && !loading.has(key)) load(key).catch(() => {});
+      return entry.value;
+    },
+
+    forget(id) {
+      for (const { noticed } of loading.values()) noticed.add(id);
+      const outdated = [...entries].filter(([, { value }]) => options.dependsOn(value).includes(id));
+      for (const [key] of outdated) entries.delete(key);
+    },
+  };
+}
