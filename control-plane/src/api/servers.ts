@@ -1,0 +1,127 @@
+import { randomUUIDv7 } from 'node:crypto';
+import { rateLimitSchema } from '@fusegate/platform';
+import { isHostPattern } from '@fusegate/platform/egress';
+import type { Server } from '@fusegate/prisma';
+import { Fault } from '@fusegate/sdk/contracts';
+import * as z from 'zod';
+import { serverScopeOf, tenantScopeOf, type TenantScope } from '../access/guard.ts';
+import { recordChange } from '../audit/change.ts';
+import type { Deps } from '../deps.ts';
+import { pageQuery, pageSchema, readPage } from './paging.ts';
+import {
+  nameSchema,
+  serverPath,
+  stored,
+  storedRateLimit,
+  tenantPath,
+  timeSchema,
+  toJsonColumn,
+  type Api,
+} from './shapes.ts';
+
+const serverSchema = z.object({
+  id: z.uuid(),
+  tenantId: z.uuid(),
+  name: z.string(),
+  url: z.string(),
+  enabled: z.boolean(),
+  rateLimit: storedRateLimit,
+  egressHosts: stored(z.array(z.string())),
+  timeoutMs: z.int(),
+  activeDeploymentId: z.uuid().nullable(),
+  createdAt: timeSchema,
+});
+
+const hostSchema = z.string().refine(isHostPattern, 'must be a name, *.example.com or an IP address, without a port');
+
+const changesSchema = z
+  .strictObject({
+    name: nameSchema,
+    enabled: z.boolean(),
+    rateLimit: rateLimitSchema.nullable(),
+    egressHosts: z.array(hostSchema).max(200).nullable().describe('Null allows every public host; an empty list, none'),
+    timeoutMs: z.int().min(100).max(600_000),
+  })
+  .partial();
+
+export function withUrl({ publicUrl }: Deps, server: Server): Server & { url: string } {
+  return { ...server, url: `${publicUrl}/mcp/${server.id}` };
+}
+
+export async function createServer(deps: Deps, scope: TenantScope, name: string): Promise<Server & { url: string }> {
+  const { tenantId } = scope;
+  const server = await deps.db.asTenant(tenantId, async (tx) => {
+    // The lock makes counting and creating one step.
+    const [tenant] = await tx.$queryRaw<{ max: number | null }[]>`
+      SELECT max_servers AS max FROM tenants WHERE id = ${tenantId}::uuid FOR NO KEY UPDATE`;
+    const max = tenant?.max ?? null;
+    if (max !== null && (await tx.server.count()) >= max) {
+      throw new Fault('conflict', `This tenant may have ${max} servers. Ask the operator to raise maxServers.`);
+    }
+    const id = randomUUIDv7();
+    await recordChange(tx, { ...scope, serverId: id }, { type: 'server.created', name });
+    return tx.server.create({ data: { id, tenantId, name } });
+  });
+  return withUrl(deps, server);
+}
+
+export function addServerRoutes(api: Api, deps: Deps): void {
+  const { db, notices } = deps;
+
+  api.post('/tenants/:tenantId/servers', {
+    config: { needs: 'developer' },
+    schema: {
+      summary: 'Create a server',
+      params: tenantPath,
+      body: z.strictObject({ name: nameSchema }),
+      response: { 201: serverSchema },
+    },
+    handler: async (request, reply) =>
+      reply.code(201).send(await createServer(deps, tenantScopeOf(request), request.body.name)),
+  });
+
+  api.get('/tenants/:tenantId/servers', {
+    config: { needs: 'viewer' },
+    schema: {
+      summary: 'List servers',
+      params: tenantPath,
+      querystring: pageQuery,
+      response: { 200: pageSchema(serverSchema) },
+    },
+    handler(request) {
+      const { tenantId } = tenantScopeOf(request);
+      return readPage(request.query, { tenantId }, async (page) => {
+        const servers = await db.asTenant(tenantId, (tx) => tx.server.findMany(page));
+        return servers.map((server) => withUrl(deps, server));
+      });
+    },
+  });
+
+  api.get('/servers/:serverId', {
+    config: { needs: 'viewer' },
+    schema: { summary: 'Read a server', params: serverPath, response: { 200: serverSchema } },
+    async handler(request) {
+      const { tenantId, serverId } = serverScopeOf(request);
+      return withUrl(
+        deps,
+        await db.asTenant(tenantId, (tx) => tx.server.findUniqueOrThrow({ where: { id: serverId } })),
+      );
+    },
+  });
+
+  api.patch('/servers/:serverId', {
+    config: { needs: 'admin' },
+    schema: { summary: 'Change a server', params: serverPath, body: changesSchema, response: { 200: serverSchema } },
+    async handler(request) {
+      const scope = serverScopeOf(request);
+      const changes = request.body;
+      const server = await db.asTenant(scope.tenantId, async (tx) => {
+        await recordChange(tx, scope, { type: 'server.updated', changes });
+        const json = { rateLimit: toJsonColumn(changes.rateLimit), egressHosts: toJsonColumn(changes.egressHosts) };
+        return tx.server.update({ where: { id: scope.serverId }, data: { ...changes, ...json } });
+      });
+      await notices.announce(server.id);
+      return withUrl(deps, server);
+    },
+  });
+}

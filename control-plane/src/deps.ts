@@ -1,0 +1,15 @@
+import type { AuditStream, Keyring, Log, Notices } from '@fusegate/platform';
+import type { Database } from '@fusegate/prisma';
+import type { Sandbox } from '@fusegate/sandbox';
+
+export interface Deps {
+  db: Database;
+  keyring: Keyring;
+  notices: Notices;
+  auditStreams: AuditStream[];
+  sandbox: Pick<Sandbox, 'inspect'>;
+  operatorTokenDigest: string;
+  publicUrl: string;
+  now: () => number;
+  log: Log;
+}

@@ -1,0 +1,3 @@
+export { startSealer } from './audit/sealer.ts';
+export { createDemo, type Demo } from './demo.ts';
+export { controlPlane } from './plugin.ts';

@@ -1,0 +1,79 @@
+import swagger from '@fastify/swagger';
+import { faultHeaders, toFault } from '@fusegate/platform';
+import { Fault, FAULT_STATUS } from '@fusegate/sdk/contracts';
+import type { FastifyInstance } from 'fastify';
+import {
+  hasZodFastifySchemaValidationErrors,
+  jsonSchemaTransform,
+  serializerCompiler,
+  validatorCompiler,
+} from 'fastify-type-provider-zod';
+import { guardRoutes } from './access/guard.ts';
+import { addAuditRoutes } from './api/audit.ts';
+import { addDeploymentRoutes } from './api/deployments.ts';
+import { addSecretRoutes } from './api/secrets.ts';
+import { addServerRoutes } from './api/servers.ts';
+import type { Api } from './api/shapes.ts';
+import { addTenantRoutes } from './api/tenants.ts';
+import { addTokenRoutes } from './api/tokens.ts';
+import { addDeployRoutes } from './deploy/routes.ts';
+import type { Deps } from './deps.ts';
+
+function explainInvalid(error: unknown): Fault | undefined {
+  if (!hasZodFastifySchemaValidationErrors(error)) return undefined;
+  const problems = error.validation.slice(0, 5).map(({ instancePath, message }) => {
+    const field = instancePath.slice(1).replaceAll('/', '.') || error.validationContext;
+    return `${field}: ${message?.slice(0, 200)}`;
+  });
+  return new Fault('bad_request', problems.join('; '));
+}
+
+/** The admin API and the CLI's routes, as a Fastify plugin. */
+export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<void> {
+  app.setValidatorCompiler(validatorCompiler);
+  app.setSerializerCompiler(serializerCompiler);
+  app.setErrorHandler((error, _request, reply) => {
+    const fault = explainInvalid(error) ?? toFault(error, deps.log);
+    const { code, message } = fault;
+    return reply.code(FAULT_STATUS[code]).headers(faultHeaders(fault)).send({ code, message });
+  });
+
+  // Many clients name JSON as the type of every request, a DELETE with no body included.
+  const parseJson = app.getDefaultJsonParser('error', 'error');
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
+    body === '' ? done(null) : parseJson(request, body, done),
+  );
+  app.addHook('onRequest', async (_request, reply) => {
+    reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+  });
+
+  await app.register(swagger, {
+    transform: jsonSchemaTransform,
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'Fusegate admin API', version: '1', description: 'Every error is `{code, message}`.' },
+      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
+      security: [{ token: [] }],
+    },
+  });
+
+  guardRoutes(app, deps);
+  addDeployRoutes(app.withTypeProvider(), deps);
+  await app.register(
+    async (api: Api) => {
+      addTenantRoutes(api, deps);
+      addServerRoutes(api, deps);
+      addTokenRoutes(api, deps);
+      addSecretRoutes(api, deps);
+      addDeploymentRoutes(api, deps);
+      addAuditRoutes(api, deps);
+      api.get('/openapi.json', {
+        config: { needs: 'nothing' },
+        schema: { summary: 'This document', security: [] },
+        handler: () => app.swagger(),
+      });
+    },
+    { prefix: '/api/v1' },
+  );
+}
