@@ -1,5 +1,6 @@
 // Finds a Node that isolated-vm has a prebuilt addon for. This file itself must run on Node 20.
 import { spawn, spawnSync } from 'node:child_process';
+import crypto from 'node:crypto';
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { constants, homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
@@ -8,7 +9,9 @@ const SUPPORTED_MAJORS = ['24', '26'];
 const CONDA_VERSION = '26.10';
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 
-export const isSupportedNode = SUPPORTED_MAJORS.includes(process.versions.node.split('.')[0]);
+// Early releases of these lines lack the ids that we order rows by.
+export const isSupportedNode =
+  SUPPORTED_MAJORS.includes(process.versions.node.split('.')[0]) && 'randomUUIDv7' in crypto;
 
 export function stop(message) {
   console.error(`fusegate: ${message}`);
@@ -22,7 +25,8 @@ export function findNode() {
   const marker = join(prefix, '.complete');
   if (!existsSync(marker)) {
     const installer = INSTALLERS.find((name) => spawnSync(name, ['--version']).status === 0);
-    if (!installer) stop(`needs Node ${SUPPORTED_MAJORS.join(' or ')}, and this is Node ${process.versions.node}.`);
+    if (!installer)
+      stop(`needs a current Node ${SUPPORTED_MAJORS.join(' or ')}, and this is Node ${process.versions.node}.`);
     console.error(
       `Node ${process.versions.node} cannot run the sandbox. Installing Node ${CONDA_VERSION} in ${prefix}.`,
     );
@@ -35,14 +39,12 @@ export function findNode() {
   return join(prefix, 'bin', 'node');
 }
 
-/** Becomes `command`, with a supported Node first on the PATH. */
-export function runWithNode(command, args) {
+/** Becomes `command`, with a supported Node first on the PATH. A tethered child can tell when this process dies. */
+export function runWithNode(command, args, { tethered = false } = {}) {
   const node = findNode();
   const env = { ...process.env, PATH: `${dirname(node)}${delimiter}${process.env.PATH}` };
-  const child = spawn(command === 'node' ? node : command, args, {
-    env: { ...env, FUSEGATE_LAUNCHER_PID: String(process.pid) },
-    stdio: 'inherit',
-  });
+  const stdio = ['inherit', 'inherit', 'inherit', ...(tethered ? ['ipc'] : [])];
+  const child = spawn(command === 'node' ? node : command, args, { env, stdio });
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => child.kill(signal));
   child.on('error', (error) => stop(error.message));
   child.on('exit', (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));

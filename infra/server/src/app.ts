@@ -1,0 +1,23 @@
+import type { Server } from 'node:http';
+import Fastify, { type FastifyInstance, type FastifyReply } from 'fastify';
+
+/** The routes that every role has. Requests are never logged, since a URL may hold a token. */
+export function createApp(server: Server, checkReady: () => Promise<unknown>): FastifyInstance {
+  const app = Fastify({
+    serverFactory: () => server,
+    routerOptions: { ignoreTrailingSlash: true, maxParamLength: 256 },
+    frameworkErrors: (_error, _request, reply: FastifyReply) =>
+      void reply.code(400).send({ code: 'bad_request', message: 'The URL is malformed.' }),
+  });
+  app.setNotFoundHandler((_request, reply) =>
+    reply.code(404).send({ code: 'not_found', message: 'No such route. /api/v1/openapi.json lists the admin API.' }),
+  );
+  app.get('/healthz', () => ({ status: 'alive' }));
+  app.get('/readyz', (_request, reply) =>
+    checkReady().then(
+      () => ({ status: 'ready' }),
+      () => reply.code(503).send({ code: 'unavailable', message: 'A store is not answering.' }),
+    ),
+  );
+  return app;
+}

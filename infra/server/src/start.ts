@@ -1,0 +1,72 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { controlPlane, createDemo, startSealer } from '@fusegate/control-plane';
+import { gateway } from '@fusegate/gateway';
+import { openBackends, type Log } from '@fusegate/platform';
+import { createEgress } from '@fusegate/platform/egress';
+import { openDatabase } from '@fusegate/prisma';
+import { createSandbox } from '@fusegate/sandbox';
+import { createApp } from './app.ts';
+import type { Config } from './config.ts';
+import { keepOperatorToken, openInstallation } from './installation.ts';
+import { listen } from './listen.ts';
+import { describeDemo, describeOperatorToken } from './welcome.ts';
+
+interface Surroundings {
+  distDir: string;
+  log: Log;
+  print: (text: string) => void;
+}
+
+function addressOf(storeUrl: string, defaultPort: number): { host: string; port: number } {
+  const { hostname, port, searchParams } = new URL(storeUrl);
+  return {
+    host: searchParams.get('host') ?? (hostname || 'localhost'),
+    port: Number(searchParams.get('port') ?? port) || defaultPort,
+  };
+}
+
+/** Opens everything and serves. Disposing of the result closes it all, the last opened first. */
+export async function start(config: Config, { distDir, log, print }: Surroundings): Promise<AsyncDisposable> {
+  const { stores, roles } = config;
+  await using opened = new AsyncDisposableStack();
+  const close = (resource: { close(): unknown }): Promise<void> => Promise.try(() => resource.close()).then(() => {});
+
+  const listener = opened.adopt(await listen(config.host, config.port), close);
+  const source = stores ? { url: stores.databaseUrl } : { dataDir: config.dataDir };
+  const onError = (err: Error): void => log.error({ err }, 'database error');
+  const db = opened.adopt(await openDatabase({ distDir, source, onError }), close);
+  const { id: installationId, keyring, operatorTokenDigest, newOperatorToken } = await openInstallation(db, config);
+  const backends = opened.adopt(await openBackends({ db, installationId, redisUrl: stores?.redisUrl, log }), close);
+  const neverDial = stores ? [addressOf(stores.databaseUrl, 5432), addressOf(stores.redisUrl, 6379)] : [];
+  const egress = opened.adopt(createEgress({ allowPrivate: config.allowPrivate, neverDial }), close);
+
+  const publicUrl = config.publicUrl ?? listener.url;
+  const shared = { db, keyring, publicUrl, now: Date.now, log };
+  const { notices, auditStreams } = backends;
+  if (roles.includes('jobs')) opened.adopt(startSealer({ db, auditStreams, log }), (sealer) => sealer.stop());
+
+  // A gateway keeps serving what it knows while PostgreSQL is away, so only the other roles need it to be ready.
+  const checkReady = (): Promise<unknown> => Promise.all([backends.ping(), roles.includes('gateway') || db.ping()]);
+  const app = opened.adopt(createApp(listener.server, checkReady), close);
+  const sandbox = opened.adopt(createSandbox({ distDir, egress, log }), close);
+  const controlPlaneDeps = { ...shared, sandbox, notices, auditStreams, operatorTokenDigest };
+  if (roles.includes('gateway')) await app.register(gateway, { ...shared, sandbox, backends });
+  if (roles.includes('control-plane')) await app.register(controlPlane, controlPlaneDeps);
+  await app.ready();
+
+  if (newOperatorToken) {
+    print(describeOperatorToken(newOperatorToken));
+    await keepOperatorToken(db, newOperatorToken);
+  }
+  if (!stores && (await db.unscoped.tenant.count()) === 0) {
+    const script = await readFile(join(distDir, 'server/billing.js'), 'utf8');
+    print(describeDemo(await createDemo(controlPlaneDeps, script)));
+  }
+
+  listener.serve((request, response) => app.routing(request, response));
+  // Once serving, the port is the first thing to close, so that running calls still find their stores open.
+  opened.defer(() => listener.close());
+  print(`Fusegate is ready at ${publicUrl} (${stores ? 'production' : 'embedded'} mode).`);
+  return opened.move();
+}
