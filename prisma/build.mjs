@@ -5,19 +5,19 @@ import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
+import { readSchema, SCHEMA_DIR } from './read-schema.mjs';
 
 const require = createRequire(import.meta.url);
 const here = import.meta.dirname;
 const outDir = join(here, '../dist/prisma');
 
-const schema = join(here, 'schema.prisma');
 const stampFile = join(here, 'generated/.source');
-const stamp = `${require('prisma/package.json').version}\n${readFileSync(schema, 'utf8')}`;
+const stamp = `${require('prisma/package.json').version}\n${readSchema(SCHEMA_DIR)}`;
 if (!existsSync(stampFile) || readFileSync(stampFile, 'utf8') !== stamp) {
   const cli = require.resolve('prisma/build/index.js');
   // Generating needs no schema engine, but Prisma downloads one unless this variable names an existing file.
   const env = { ...process.env, PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: '1' };
-  await promisify(execFile)(process.execPath, [cli, 'generate', '--schema', schema], { cwd: here, env });
+  await promisify(execFile)(process.execPath, [cli, 'generate', '--schema', SCHEMA_DIR], { cwd: here, env });
   writeFileSync(stampFile, stamp);
 }
 

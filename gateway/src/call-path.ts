@@ -12,7 +12,7 @@ import {
   type RecordEvent,
 } from '@fusegate/platform';
 import type { Sandbox } from '@fusegate/sandbox';
-import { Fault, type Call } from '@fusegate/sdk/contracts';
+import { Fault, type Call, type ToolCall } from '@fusegate/sdk/contracts';
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { authenticate, type Credential } from './authenticate.ts';
 import type { Agent } from './directory/agents.ts';
@@ -69,13 +69,13 @@ export async function serveRequest(deps: CallPathDeps, { credential, headers, bo
 
 async function callTool(
   deps: CallPathDeps,
-  { agent, server, params }: { agent: Agent; server: Server; params: Call['params'] },
+  { agent, server, params }: { agent: Agent; server: Server; params: ToolCall['params'] },
 ): Promise<Verdict> {
   const startedAtMs = performance.now();
   const { principal } = agent;
   const { tenantId, release } = server;
   const callId = randomUUID();
-  const tool = release?.tools.get(params.name);
+  const tool = server.tools.get(params.name);
   const facts = {
     tenantId,
     callId,

@@ -1,12 +1,11 @@
 // A private PostgreSQL and Redis for tests and benchmarks, as durable as a production pair.
 import { execFile, execFileSync, spawn, type SpawnOptions } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { chownSync, existsSync, globSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
+import { freePort } from './loopback.ts';
 
 const HOST = '127.0.0.1';
 const WAIT_MS = 60_000;
@@ -38,7 +37,7 @@ async function startPostgres(dir: string, cleanup: AsyncDisposableStack): Promis
 
   const init = '-D postgres -U postgres -A scram-sha-256 --pwfile=password -E UTF8 --no-locale --no-sync';
   await promisify(execFile)(findProgram('initdb'), init.split(' '), { ...options, timeout: WAIT_MS });
-  const port = await freePort();
+  const port = String(await freePort());
   const args = ['-D', 'postgres', '-h', HOST, '-p', port, '-k', '', '-c', 'max_connections=200'];
   await serve({ program: 'postgres', args, options, readyLine: 'ready to accept connections' }, cleanup);
   return `postgres://postgres:${password}@${HOST}:${port}/postgres`;
@@ -46,7 +45,7 @@ async function startPostgres(dir: string, cleanup: AsyncDisposableStack): Promis
 
 async function startRedis(dir: string, cleanup: AsyncDisposableStack): Promise<string> {
   const password = randomUUID();
-  const port = await freePort();
+  const port = String(await freePort());
   const durability = '--appendonly yes --appendfsync everysec --maxmemory-policy noeviction';
   const args = ['--bind', HOST, '--port', port, '--requirepass', password, ...durability.split(' ')];
   await serve({ program: 'redis-server', args, options: { cwd: dir }, readyLine: 'Ready to accept' }, cleanup);
@@ -100,11 +99,4 @@ function findProgram(name: string): string {
 
 function nobody(flag: '-u' | '-g'): number {
   return Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
-}
-
-async function freePort(): Promise<string> {
-  await using probe = createServer().listen(0, HOST);
-  await once(probe, 'listening');
-  // A TCP listener's address is never a string.
-  return String((probe.address() as AddressInfo).port);
 }

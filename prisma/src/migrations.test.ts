@@ -1,13 +1,12 @@
-import { readFileSync } from 'node:fs';
 import { afterAll, expect, test } from 'vitest';
+import { MIGRATED_DIR, readSchema, SCHEMA_DIR } from '../read-schema.mjs';
 import { diffSchemas } from '../schema-diff.mjs';
 import { openTestDatabase } from './testing.ts';
 
 const db = await openTestDatabase();
 afterAll(() => db.close());
 
-const read = (path) => readFileSync(new URL(path, import.meta.url), 'utf8');
-const schema = read('../schema.prisma');
+const schema = readSchema(SCHEMA_DIR);
 
 async function describeTables(tx, namespace) {
   await tx.$executeRaw`SELECT set_config('search_path', ${namespace}, true)`;
@@ -26,7 +25,7 @@ async function describeTables(tx, namespace) {
 }
 
 test('the next migration would be drafted from the current schema', async () => {
-  expect(await diffSchemas(read('../migrations/schema.snapshot'), schema)).toBeUndefined();
+  expect(await diffSchemas(readSchema(MIGRATED_DIR), schema)).toBeUndefined();
 });
 
 test('the migrations build exactly what the schema describes', async () => {

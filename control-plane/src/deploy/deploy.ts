@@ -72,6 +72,7 @@ export async function deploy(deps: Deps, scope: ServerScope, bundle: Bundle): Pr
   const warnings = Object.entries(manifest.credentials)
     .filter(([key, { required }]) => required && !secrets.some(({ name }) => name === key))
     .map(([key]) => `The credential ${key} is not set. Set it with PUT /api/v1/servers/${serverId}/secrets/${key}.`);
+  warnings.push(...(manifest.warnings ?? []));
   if (!server.enabled) warnings.push('This server is disabled, so agents cannot call it.');
   return {
     status: isUnchanged ? 'restored' : 'deployed',

@@ -1,4 +1,4 @@
-import type { Call, Fault } from '@fusegate/sdk/contracts';
+import type { Fault, ToolCall } from '@fusegate/sdk/contracts';
 import { INVALID_PARAMS, type CallToolResult } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import type { Server } from '../directory/servers.ts';
@@ -15,7 +15,7 @@ const paramsSchema = z.object({
   arguments: z.custom<Record<string, unknown>>((value) => typeof value === 'object' && !Array.isArray(value)).nullish(),
 });
 
-export function readToolCall({ params }: McpRequest): Call['params'] | ProtocolFailure {
+export function readToolCall({ params }: McpRequest): ToolCall['params'] | ProtocolFailure {
   const { data } = paramsSchema.safeParse(params);
   if (data) return { name: data.name, arguments: data.arguments ?? {} };
   const message = 'tools/call takes "name", a string of at most 128 characters, and "arguments", an object.';

@@ -5,10 +5,17 @@ const LISTED_NAME = /^[A-Za-z0-9_-]{1,64}$/;
 
 const objectSchema = z.looseObject({ type: z.literal('object') });
 
-const listedToolSchema = z.object({
+/** The name as the author wrote it, such as `billing.void`. Calls and grants may use it in place of the listed one. */
+const idSchema = z.string().regex(/^[A-Za-z0-9_.-]{1,64}$/, 'must be 1 to 64 letters, digits, ".", "_" or "-"');
+
+const listingSchema = z.object({
   name: z.string().regex(LISTED_NAME, 'must be 1 to 64 letters, digits, "_" or "-"'),
   title: z.string().optional(),
   description: z.string().optional(),
+  icons: z.array(z.looseObject({ src: z.string() })).optional(),
+});
+
+const listedToolSchema = listingSchema.extend({
   inputSchema: objectSchema,
   outputSchema: objectSchema.optional(),
   annotations: z
@@ -23,11 +30,51 @@ const listedToolSchema = z.object({
 });
 
 const manifestToolSchema = z.object({
-  /** The name as the author wrote it, such as `billing.void`. Calls may use it in place of the listed one. */
-  id: z.string().regex(/^[A-Za-z0-9_.-]{1,64}$/, 'must be 1 to 64 letters, digits, ".", "_" or "-"'),
+  id: idSchema,
   /** The tool's entry in `tools/list`. */
   listing: listedToolSchema,
+  /** The states of the connector's state machine in which it is offered. Absent when it always is. */
+  states: z.array(z.string()).optional(),
 });
+
+const promptArgumentSchema = z.object({
+  name: z.string(),
+  description: z.string().optional(),
+  required: z.boolean().optional(),
+});
+
+const manifestPromptSchema = z.object({
+  id: idSchema,
+  listing: listingSchema.extend({ arguments: z.array(promptArgumentSchema).optional() }),
+});
+
+const manifestResourceSchema = z.object({
+  id: idSchema,
+  listing: listingSchema.extend({ uri: z.string().max(2048), mimeType: z.string().optional() }),
+});
+
+const manifestTemplateSchema = z.object({
+  id: idSchema,
+  listing: listingSchema.extend({ uriTemplate: z.string().max(2048), mimeType: z.string().optional() }),
+});
+
+function listOf<Item extends z.ZodType<{ id: string; listing: { name: string } }>>(
+  kind: string,
+  item: Item,
+): z.ZodArray<Item> {
+  return z
+    .array(item)
+    .max(5000)
+    .superRefine((items, context) => {
+      const taken = new Set<string>();
+      for (const { id, listing } of items) {
+        for (const name of new Set([id, listing.name])) {
+          if (taken.has(name)) context.addIssue({ code: 'custom', message: `two ${kind} answer to "${name}"` });
+          taken.add(name);
+        }
+      }
+    });
+}
 
 const manifestCredentialSchema = z.object({
   label: z.string().optional(),
@@ -42,18 +89,14 @@ const manifestCredentialSchema = z.object({
 export const manifestSchema = z.object({
   name: z.string().min(1).max(200),
   version: z.string().min(1).max(100),
-  tools: z
-    .array(manifestToolSchema)
-    .max(5000)
-    .superRefine((tools, context) => {
-      const taken = new Set<string>();
-      for (const { id, listing } of tools) {
-        for (const name of new Set([id, listing.name])) {
-          if (taken.has(name)) context.addIssue({ code: 'custom', message: `two tools answer to "${name}"` });
-          taken.add(name);
-        }
-      }
-    }),
+  instructions: z.string().optional(),
+  tools: listOf('tools', manifestToolSchema),
+  prompts: listOf('prompts', manifestPromptSchema).optional(),
+  resources: listOf('resources', manifestResourceSchema).optional(),
+  resourceTemplates: listOf('resource templates', manifestTemplateSchema).optional(),
+  fsm: z.object({ initial: z.string() }).optional(),
+  /** What the author should hear at deploy. */
+  warnings: z.array(z.string().max(1000)).max(100).optional(),
   credentials: z.record(z.string(), manifestCredentialSchema),
 });
 

@@ -33,7 +33,12 @@ export function compileConnector<Ctx>(options: ServerOptions<Ctx>): Connector {
       tools: specs.map(describeTool),
       credentials: describeCredentials(defineCredentials(credentials)),
     },
-    handle: (call) => Promise.resolve((pipelines.get(call.params.name) ?? unknownTool)(call)),
+    handle: (call) =>
+      Promise.resolve(
+        call.method === 'tools/call'
+          ? (pipelines.get(call.params.name) ?? unknownTool)(call)
+          : { error: { code: -32601, message: 'Method not found' } },
+      ),
   };
 }
 

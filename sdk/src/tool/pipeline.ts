@@ -1,6 +1,6 @@
 // One tool's path through a call: validate, build the context, run the handler, present, cap. It is compiled once per
 // tool and never rejects. It chains promises by hand, as a handler that returns at once should cost no extra turn.
-import type { Call, Principal } from '../contracts/connector.ts';
+import type { Principal, ToolCall } from '../contracts/connector.ts';
 import { capBytes } from '../response/egress.ts';
 import { toJson } from '../response/markup.ts';
 import { textResponse, ToolResponse } from '../response/response.ts';
@@ -13,7 +13,7 @@ import type { ToolSpec } from './tool.ts';
 /** Makes the author's part of a call's context. */
 export type ContextFactory<Ctx = unknown> = (call: { callId: string; principal: Principal }) => Ctx | Promise<Ctx>;
 
-export type Pipeline = (call: Call) => ToolResponse | Promise<ToolResponse>;
+export type Pipeline = (call: ToolCall) => ToolResponse | Promise<ToolResponse>;
 
 const ONE_AT_A_TIME = { maxActive: 1, maxQueue: 1000 };
 
@@ -43,7 +43,7 @@ export function compilePipeline(spec: ToolSpec, contextFactory: ContextFactory |
     }
   }
 
-  function run(call: Call, base: unknown): ToolResponse | Promise<ToolResponse> {
+  function run(call: ToolCall, base: unknown): ToolResponse | Promise<ToolResponse> {
     const ctx = freshContext(base, call.principal);
     const value = handler(call.params.arguments, ctx);
     return isThenable(value)
