@@ -29,12 +29,54 @@ const listedToolSchema = listingSchema.extend({
     .optional(),
 });
 
+const names = z.array(z.string());
+
+const viewSchema = z.object({
+  name: z.string(),
+  /** One item as it leaves, in JSON Schema. Labels are in `rules`, not here. Absent when nothing is stripped. */
+  schema: z.record(z.string(), z.unknown()).optional(),
+  /** The author turned off validation and stripping. */
+  unchecked: z.literal(true).optional(),
+  /** The rules that are known before a call, labels included. */
+  rules: names.optional(),
+  hidden: names.optional(),
+  redacted: names.optional(),
+  maxItems: z.number().optional(),
+  /** What it computes per call: `ui`, `collectionUi`, `rules`, `collectionRules`, `suggest`, `collectionSuggest`. */
+  callbacks: names.optional(),
+  /** The connector's tools that its suggestion callbacks name in their source. */
+  suggests: names.optional(),
+});
+
+/**
+ * How an entry acts, beyond what its listing shows. It is for people and for comparing two manifests; no host enforces
+ * it. Whatever is empty or off is absent.
+ */
+const behaviorSchema = z.object({
+  tags: names.optional(),
+  /** In the order of running: global, router, own. The built-ins' names include their limits. */
+  middleware: names.optional(),
+  /** Embedded Presenters of every depth are listed flat, by their dotted key. */
+  presenter: viewSchema.extend({ embeds: z.array(viewSchema.extend({ key: z.string() })).optional() }).optional(),
+  maxEgressBytes: z.number().optional(),
+  concurrency: z.object({ maxActive: z.number(), maxQueue: z.number() }).optional(),
+  cacheControl: z.enum(['immutable', 'no-store']).optional(),
+  invalidates: names.optional(),
+  /** The event that a successful call sends to the state machine. */
+  event: z.string().optional(),
+  /** The backend request of a `.proxy` tool, such as `POST invoices/:id/void`. */
+  proxy: z.string().optional(),
+  /** The arguments that can be completed. */
+  completes: names.optional(),
+});
+
 const manifestToolSchema = z.object({
   id: idSchema,
   /** The tool's entry in `tools/list`. */
   listing: listedToolSchema,
   /** The states of the connector's state machine in which it is offered. Absent when it always is. */
   states: z.array(z.string()).optional(),
+  behavior: behaviorSchema.optional(),
 });
 
 const promptArgumentSchema = z.object({
@@ -46,16 +88,19 @@ const promptArgumentSchema = z.object({
 const manifestPromptSchema = z.object({
   id: idSchema,
   listing: listingSchema.extend({ arguments: z.array(promptArgumentSchema).optional() }),
+  behavior: behaviorSchema.optional(),
 });
 
 const manifestResourceSchema = z.object({
   id: idSchema,
   listing: listingSchema.extend({ uri: z.string().max(2048), mimeType: z.string().optional() }),
+  behavior: behaviorSchema.optional(),
 });
 
 const manifestTemplateSchema = z.object({
   id: idSchema,
   listing: listingSchema.extend({ uriTemplate: z.string().max(2048), mimeType: z.string().optional() }),
+  behavior: behaviorSchema.optional(),
 });
 
 function listOf<Item extends z.ZodType<{ id: string; listing: { name: string } }>>(
@@ -94,7 +139,13 @@ export const manifestSchema = z.object({
   prompts: listOf('prompts', manifestPromptSchema).optional(),
   resources: listOf('resources', manifestResourceSchema).optional(),
   resourceTemplates: listOf('resource templates', manifestTemplateSchema).optional(),
-  fsm: z.object({ initial: z.string() }).optional(),
+  fsm: z
+    .object({
+      initial: z.string(),
+      /** The next state, by state and then by event. */
+      transitions: z.record(z.string(), z.record(z.string(), z.string())).optional(),
+    })
+    .optional(),
   /** What the author should hear at deploy. */
   warnings: z.array(z.string().max(1000)).max(100).optional(),
   credentials: z.record(z.string(), manifestCredentialSchema),
@@ -104,3 +155,7 @@ export const manifestSchema = z.object({
 export type Manifest = z.infer<typeof manifestSchema>;
 /** One tool of a {@link Manifest}. */
 export type ManifestTool = z.infer<typeof manifestToolSchema>;
+/** How a tool, prompt or resource of a {@link Manifest} acts. */
+export type Behavior = z.infer<typeof behaviorSchema>;
+/** A Presenter, as a {@link Behavior} records it. */
+export type PresenterBehavior = NonNullable<Behavior['presenter']>;
