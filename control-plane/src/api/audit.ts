@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { tenantScopeOf } from '../access/guard.ts';
-import { exportLog } from '../audit/export.ts';
+import { formatCheckpoint } from '../audit/chain.ts';
+import { exportLog, readHead } from '../audit/export.ts';
 import type { Deps } from '../deps.ts';
 import { tenantPath, type Api } from './shapes.ts';
 
@@ -15,6 +16,18 @@ export function addAuditRoutes(api: Api, deps: Deps): void {
     async handler(request, reply) {
       const lines = await exportLog(deps, tenantScopeOf(request).tenantId);
       return reply.type('application/x-ndjson').send(Readable.from(lines, { objectMode: false }));
+    },
+  });
+
+  api.get('/tenants/:tenantId/audit/checkpoint', {
+    config: { needs: 'viewer' },
+    schema: { summary: 'A signed checkpoint of the events that are sealed so far', params: tenantPath },
+    async handler(request, reply) {
+      const { tenantId } = tenantScopeOf(request);
+      const head = await readHead(deps, tenantId);
+      return reply
+        .type('application/json')
+        .send(formatCheckpoint(deps.keyring, { tenantId, head, time: new Date(deps.now()) }));
     },
   });
 

@@ -28,8 +28,10 @@ export async function exportLog(deps: Deps, tenantId: string): Promise<AsyncGene
   } catch (error) {
     deps.log.warn({ err: error, tenantId }, 'exporting without the events that are not sealed yet');
   }
-  const { seq, hash } = await deps.db.asTenant(tenantId, (tx) =>
-    tx.auditHead.findUniqueOrThrow({ where: { tenantId } }),
-  );
-  return readLines(deps, tenantId, { seq: Number(seq), hash });
+  return readLines(deps, tenantId, await readHead(deps, tenantId));
+}
+
+export async function readHead({ db }: Deps, tenantId: string): Promise<Head> {
+  const { seq, hash } = await db.asTenant(tenantId, (tx) => tx.auditHead.findUniqueOrThrow({ where: { tenantId } }));
+  return { seq: Number(seq), hash };
 }

@@ -15,8 +15,9 @@ async function serve(): Promise<void> {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
   });
   // This file runs bundled, from `dist/server/`.
-  await using _running = await start(config, { distDir: join(import.meta.dirname, '..'), log, print: console.log });
+  const running = await start(config, { distDir: join(import.meta.dirname, '..'), log, print: console.log });
   await stopped;
+  await running[Symbol.asyncDispose]();
 }
 
 const program = new Command('fusegate').description(manifest.description).version(manifest.version);

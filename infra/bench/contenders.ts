@@ -1,0 +1,55 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { bodyOf, send } from '../e2e/http.ts';
+import { startServices } from '../e2e/services.ts';
+import { startStack, type Stack, type TestServer } from '../e2e/stack.ts';
+import type { Endpoint } from './wrk.ts';
+
+export interface Contender extends Endpoint, AsyncDisposable {
+  name: string;
+  /** How many events its audit chain holds. Peers keep none. */
+  sealed?(): Promise<number>;
+}
+
+export interface Fusegate extends Contender {
+  stack: Stack;
+  server: TestServer;
+}
+
+const PEERS = { 'sdk-1': 'SDK 1.32, one session', 'sdk-2': 'SDK 2.6' };
+const NEVER_MET = { limit: 1_000_000_000, windowMs: 60_000 };
+
+export async function startPeer(file: keyof typeof PEERS): Promise<Contender> {
+  const child = fork(join(import.meta.dirname, `peers/${file}.ts`));
+  const [port] = await once(child, 'message');
+  const url = `http://127.0.0.1:${port}/mcp`;
+  const params = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'bench', version: '1' } };
+  const body = { jsonrpc: '2.0', id: 0, method: 'initialize', params };
+  bodyOf(await send('POST', url, { body, headers: { accept: 'application/json, text/event-stream' } }));
+  return {
+    name: PEERS[file],
+    url,
+    headers: { 'mcp-session-id': 'bench' },
+    [Symbol.asyncDispose]: async () => void child.kill(),
+  };
+}
+
+/** With authentication, a rate limit, the sandbox and audit on. */
+export async function startFusegate(mode: 'production' | 'embedded', nodeFlags?: string[]): Promise<Fusegate> {
+  await using opened = new AsyncDisposableStack();
+  const stores = mode === 'production' ? opened.adopt(await startServices(), (services) => services.stop()) : null;
+  const stack = opened.use(await startStack({ stores, nodeFlags }));
+  const server = await stack.deploy({ entry: join(import.meta.dirname, 'connectors/orders.ts') });
+  bodyOf(await stack.api('PATCH', `/servers/${server.id}`, { rateLimit: NEVER_MET }));
+  const running = opened.move();
+  return {
+    name: `Fusegate, ${mode}`,
+    url: server.url,
+    headers: { authorization: `Bearer ${server.token}` },
+    stack,
+    server,
+    sealed: async () => bodyOf(await stack.api('GET', `/tenants/${server.tenantId}/audit/checkpoint`)).size,
+    [Symbol.asyncDispose]: () => running.disposeAsync(),
+  };
+}

@@ -1,0 +1,21 @@
+// The official SDK 1.32 at its fastest: one long-lived session, JSON replies, and the body parsed for it.
+import { createServer } from 'node:http';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { listenOnLoopback } from '../../e2e/loopback.ts';
+import { answerOrders, ordersInput } from './tools.ts';
+
+const mcp = new McpServer({ name: 'orders', version: '1.0.0' });
+mcp.registerTool('find_orders', { inputSchema: ordersInput }, answerOrders);
+const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => 'bench', enableJsonResponse: true });
+await mcp.connect(transport);
+
+const server = createServer((request, response) => {
+  const chunks: Buffer[] = [];
+  request.on('data', (chunk: Buffer) => chunks.push(chunk));
+  request.on(
+    'end',
+    () => void transport.handleRequest(request, response, JSON.parse(Buffer.concat(chunks).toString())),
+  );
+});
+process.on('disconnect', () => process.exit()).send?.(await listenOnLoopback(server));
