@@ -4,8 +4,10 @@ import { dirname, join } from 'node:path';
 import { build, type BuildFailure, type Message, type Metafile } from 'esbuild';
 import { MAX_BUNDLE_BYTES } from '../contracts/deploy.ts';
 import { Fault } from '../contracts/fault.ts';
+import type { SourceMap } from '../contracts/source-map.ts';
 import { nodeStubs } from './node-stubs.ts';
 import { ownSdk } from './own-sdk.ts';
+import { toPublicMap } from './source-map.ts';
 
 /** A connector, ready to upload. */
 export interface Bundle {
@@ -13,8 +15,8 @@ export interface Bundle {
   /** SHA-256 of the script, in hex. */
   hash: string;
   sizeBytes: number;
-  /** Leads from the script back to the sources. It is never uploaded. */
-  sourceMap: string;
+  /** Leads from the script back to the sources. It holds neither their text nor a path outside the project. */
+  sourceMap: SourceMap;
   warnings: string[];
 }
 
@@ -67,7 +69,7 @@ export async function bundleConnector(options: BundleOptions): Promise<Bundle> {
     script,
     hash: createHash('sha256').update(script).digest('hex'),
     sizeBytes,
-    sourceMap: output('.map'),
+    sourceMap: toPublicMap(output('.map')),
     warnings: warnings.map(locate),
   };
 }

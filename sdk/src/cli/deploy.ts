@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { bundleConnector } from '../bundler/bundle.ts';
-import { mapPositions } from '../bundler/map-positions.ts';
 import { Fault } from '../contracts/fault.ts';
+import { createPositionMapper } from '../contracts/source-map.ts';
 import { fetchServer, uploadBundle, warnIfInsecure } from './platform-client.ts';
 import { readRc } from './rc-file.ts';
 import { findRemote, findToken, parseServerId, TOKEN_VARIABLE } from './settings.ts';
@@ -37,7 +37,7 @@ export async function deploy(shell: Shell, options: DeployOptions): Promise<void
 
   const reply = await uploadBundle(platform, serverId, bundle).catch((error: unknown) => {
     if (!(error instanceof Fault) || error.code !== 'bundle_rejected') throw error;
-    throw new Fault(error.code, mapPositions(error.message, bundle.sourceMap));
+    throw new Fault(error.code, createPositionMapper(bundle.sourceMap)(error.message));
   });
   for (const warning of reply.warnings) shell.warn(warning);
   shell.print(

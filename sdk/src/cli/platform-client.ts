@@ -2,8 +2,14 @@
 import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import type { Bundle } from '../bundler/bundle.ts';
-import { deployReplySchema, tokenInfoSchema, type DeployRequest } from '../contracts/deploy.ts';
+import {
+  deployReplySchema,
+  MAX_PACKED_SOURCE_MAP_CHARS,
+  tokenInfoSchema,
+  type DeployRequest,
+} from '../contracts/deploy.ts';
 import { Fault } from '../contracts/fault.ts';
+import { MAX_SOURCE_MAP_BYTES, type SourceMap } from '../contracts/source-map.ts';
 import { maskToken, parseServerId } from './settings.ts';
 import type { Shell } from './shell.ts';
 
@@ -36,12 +42,25 @@ export async function fetchServer(platform: Platform): Promise<{ id: string; nam
 export function uploadBundle(
   platform: Platform,
   serverId: string,
-  { script, hash, sizeBytes }: Bundle,
+  { script, hash, sizeBytes, sourceMap }: Bundle,
 ): Promise<z.infer<typeof replySchema>> {
-  const upload: DeployRequest = { bundle: gzipSync(script).toString('base64'), hash, raw_size: sizeBytes };
-  // The server finds the tools by booting the bundle, so the CLI never has to run the author's code.
+  const upload: DeployRequest = {
+    bundle: gzipSync(script).toString('base64'),
+    hash,
+    raw_size: sizeBytes,
+    source_map: packSourceMap(sourceMap),
+  };
+  // The server finds the tools by booting the bundle, and would not believe a list.
   const body = JSON.stringify({ ...upload, tools: [] });
   return request(platform, { path: `/servers/${serverId}/deploy`, body, timeoutMs: 60_000, schema: replySchema });
+}
+
+/** A map only improves messages, so one over the limits does not stop a deploy. */
+function packSourceMap(sourceMap: SourceMap): string | undefined {
+  const json = Buffer.from(JSON.stringify(sourceMap));
+  if (json.length > MAX_SOURCE_MAP_BYTES) return undefined;
+  const packed = gzipSync(json).toString('base64');
+  return packed.length > MAX_PACKED_SOURCE_MAP_CHARS ? undefined : packed;
 }
 
 async function request<Reply>(

@@ -2,3 +2,4 @@ export * from './connector.ts';
 export * from './deploy.ts';
 export * from './fault.ts';
 export * from './manifest.ts';
+export * from './source-map.ts';
