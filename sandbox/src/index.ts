@@ -1,2 +1,2 @@
 export { createSandbox, type Sandbox } from './pool/sandbox.ts';
-export type { Target } from './pool/tenant.ts';
+export type { CallListener, CallServices, Target } from './pool/target.ts';

@@ -2,11 +2,14 @@ import type { Call, Connector, ConnectorHost } from '@fusegate/sdk/contracts';
 import { describeError } from '../protocol/describe-error.ts';
 import type { GuestConfig } from '../protocol/guest.ts';
 import { FROM_GUEST } from '../protocol/records.ts';
+import type { Channels } from './channel.ts';
 import type { Send } from './outbox.ts';
 
 interface Calls {
   host: ConnectorHost;
   enqueue(id: number, text: string): void;
+  /** Forgets a call that has not started. */
+  drop(id: number): void;
   hasWaiting(): boolean;
   /** Starts waiting calls until there are none or the slice is used up. */
   runSlice(): Promise<void>;
@@ -23,7 +26,7 @@ const SLICE_MS = 5;
  */
 const TURNS_ALONE = 100;
 
-export function createCalls({ secrets, limits, reportsManifest }: GuestConfig, send: Send): Calls {
+export function createCalls({ secrets, limits, reportsManifest }: GuestConfig, send: Send, channels: Channels): Calls {
   const secretsByName = new Map(Object.entries(secrets));
   const waiting: { id: number; text: string }[] = [];
   let connector: Connector | undefined;
@@ -54,10 +57,11 @@ export function createCalls({ secrets, limits, reportsManifest }: GuestConfig, s
 
   async function answer(id: number, call: Call): Promise<void> {
     try {
-      sendResult(id, await connector?.handle(call));
+      sendResult(id, await connector?.handle(call, channels.open(id)));
     } catch (error) {
       send(FROM_GUEST.threw, id, describeError(error));
     }
+    channels.close(id);
     lastAnsweredId = id;
   }
 
@@ -76,6 +80,10 @@ export function createCalls({ secrets, limits, reportsManifest }: GuestConfig, s
   return {
     host: Object.freeze({ register, secret: (name: string) => secretsByName.get(name) }),
     enqueue: (id, text) => void waiting.push({ id, text }),
+    drop(id) {
+      const place = waiting.findIndex((call) => call.id === id);
+      if (place >= 0) waiting.splice(place, 1);
+    },
     hasWaiting: () => waiting.length > 0,
     runSlice,
   };

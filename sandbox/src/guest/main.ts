@@ -5,15 +5,10 @@ import { HOST_GLOBAL } from '@fusegate/sdk/contracts';
 import type { AskWorker, EnterGuest, GuestConfig } from '../protocol/guest.ts';
 import { FROM_GUEST, readRecords, TO_GUEST } from '../protocol/records.ts';
 import { describeError } from '../protocol/describe-error.ts';
-import { createAbort } from './abort.ts';
 import { createCalls } from './calls.ts';
-import { createConsole } from './console.ts';
-import { DOMException } from './dom-exception.ts';
-import { createFetch } from './fetch.ts';
-import { defineGlobals, defineLibraries } from './globals.ts';
+import { createChannels } from './channel.ts';
+import { installGlobals } from './install.ts';
 import { createOutbox } from './outbox.ts';
-import { Response } from './response.ts';
-import { createServiceGlobals } from './services.ts';
 import { createTimers } from './timers.ts';
 
 export function start(configJson: string, askWorker: AskWorker, wakeWorker: () => void): EnterGuest {
@@ -33,27 +28,28 @@ export function start(configJson: string, askWorker: AskWorker, wakeWorker: () =
       outbox.send(FROM_GUEST.uncaught, 0, describeError(error));
     }
   }
-  const calls = createCalls(config, outbox.send);
-  const timers = createTimers(config.limits.maxTimers, requestEntry);
-  const requests = createFetch(config.limits, outbox.send);
+  const { limits } = config;
+  const channels = createChannels(limits, outbox.send);
+  const calls = createCalls(config, outbox.send, channels);
+  const timers = createTimers(limits.maxTimers, requestEntry);
   const events: (() => void)[] = [];
 
-  defineGlobals({
-    [HOST_GLOBAL]: calls.host,
-    console: createConsole(config.limits.maxLogLinesPerSecond, outbox.send),
-    queueMicrotask: (callback: () => void): void => void Promise.resolve().then(() => runCallback(callback)),
-    fetch: requests.fetch,
-    Response,
-    DOMException,
-    ...timers.globals,
-    ...createAbort(timers.globals.setTimeout, runCallback),
-    ...createServiceGlobals(askWorker),
+  Object.defineProperty(globalThis, HOST_GLOBAL, { value: calls.host, writable: true, configurable: true });
+  const settle = installGlobals({
+    limits,
+    host: calls.host,
+    secrets: () => ({ ...config.secrets }),
+    send: outbox.send,
+    askWorker,
+    timers: timers.globals,
+    runCallback,
   });
-  defineLibraries(askWorker);
 
   function accept(kind: string, id: number, text: string): void {
-    if (kind === TO_GUEST.call) calls.enqueue(id, text);
-    else events.push(() => requests.settle(kind, id, text));
+    if (kind === TO_GUEST.call) return calls.enqueue(id, text);
+    if (kind === TO_GUEST.cancel) calls.drop(id);
+    const isForChannel = kind === TO_GUEST.cancel || kind === TO_GUEST.answer || kind === TO_GUEST.askFailed;
+    events.push(() => (isForChannel ? channels.receive(kind, id, text) : settle(kind, id, text)));
   }
 
   // One event to an entry, so that all it sets off has run before the next, as on the web. New calls take turns with

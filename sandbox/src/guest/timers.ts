@@ -1,8 +1,10 @@
 export type SetTimer = (callback: (...args: unknown[]) => void, delayMs?: number, ...args: unknown[]) => number;
 
+export type TimerGlobals = Record<'setTimeout' | 'setInterval', SetTimer> &
+  Record<'clearTimeout' | 'clearInterval', (id: number) => void>;
+
 interface Timers {
-  globals: Record<'setTimeout' | 'setInterval', SetTimer> &
-    Record<'clearTimeout' | 'clearInterval', (id: number) => void>;
+  globals: TimerGlobals;
   /** Adds the earliest timer to `events`, if it is due. */
   takeDue(events: (() => void)[]): void;
   msUntilNext(): number;

@@ -9,6 +9,10 @@ export function notStarted(reason: string, cause?: unknown): Fault {
   return new Fault('unavailable', `${reason} Nothing ran; try again in a moment.`, { retryAfterMs: 1000, cause });
 }
 
+export function cancelled(): Fault {
+  return new Fault('cancelled', `The call was cancelled. ${MAY_HAVE_RUN}`);
+}
+
 function stopped(what: string, wasServing: boolean): string {
   return wasServing ? `${what} and was stopped. ${MAY_HAVE_RUN}` : `${what} while starting.`;
 }

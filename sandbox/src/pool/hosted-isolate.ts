@@ -1,6 +1,6 @@
 // The host's view of one isolate. Whatever arrives under its id is a claim by the tenant's code: it can settle this
 // isolate's calls and use this isolate's network and log, and nothing else. A call is sent once, and never again.
-import { createMasker } from '@fusegate/platform';
+import { createMasker, type Log } from '@fusegate/platform';
 import { Fault, type Call } from '@fusegate/sdk/contracts';
 import type { Limits } from '../limits.ts';
 import { withoutStack } from '../protocol/describe-error.ts';
@@ -18,12 +18,16 @@ import {
 } from '../protocol/records.ts';
 import { faultOfStop, faultOfWorkerEnd, notStarted } from './faults.ts';
 import { Outbound, type Network } from './outbound.ts';
-import { PendingCalls } from './pending-calls.ts';
+import { PendingCalls, type CallOrder } from './pending-calls.ts';
+import { ServiceRequests } from './service-requests.ts';
+import type { Target } from './target.ts';
 import type { Occupant, WorkerEnd, WorkerProcess } from './worker-process.ts';
 
 interface IsolateOptions {
   config: GuestConfig;
   network: Network | undefined;
+  target: Target | undefined;
+  log: Log;
   /** Takes lines that are already masked, cut to length and limited in rate. */
   print(level: (typeof LOG_LEVELS)[number], line: string): void;
   onRegistered?(manifestJson: string): void;
@@ -39,7 +43,9 @@ export class HostedIsolate implements Occupant {
   readonly #limits: Limits;
   readonly #mask: (text: string) => string;
   readonly #spendLogLine: () => number;
-  readonly #calls = new PendingCalls(() => this.#closeIfRetired());
+  readonly #calls = new PendingCalls((id, call, abandonedWith) => this.#onCallEnd(id, call, abandonedWith));
+  readonly #spendNotice: () => number;
+  readonly #services: ServiceRequests;
   readonly #outbound: Outbound;
   #state: 'waking' | 'ready' | 'closed' = 'waking';
   #place: { worker: WorkerProcess; id: number } | undefined;
@@ -57,6 +63,14 @@ export class HostedIsolate implements Occupant {
     this.#mask = createMasker(Object.values(secrets));
     // The guest keeps to the limit itself. Its seconds do not line up with ours, hence the slack.
     this.#spendLogLine = createLogBudget(2 * (limits.maxLogLinesPerSecond + 1));
+    this.#spendNotice = createLogBudget(2 * limits.maxNoticesPerSecond);
+    this.#services = new ServiceRequests({
+      target: options.target,
+      limits,
+      inFlight: options.network?.inFlight ?? { bytes: 0 },
+      log: options.log,
+      reply: (kind, id, text) => this.#send(formatRecord(kind, id, text)),
+    });
     this.#outbound = new Outbound({
       network: options.network,
       limits,
@@ -82,15 +96,16 @@ export class HostedIsolate implements Occupant {
     }, bootMs);
   }
 
-  run(call: Call, timeoutMs: number): Promise<string> {
+  run(order: CallOrder): Promise<string> {
+    const { call, timeoutMs } = order;
     const { maxConcurrentCalls } = this.#limits;
     if (this.#calls.size >= maxConcurrentCalls) throw notStarted(`This server is running ${maxConcurrentCalls} calls.`);
     const id = ++this.#lastCallId;
     const record = formatRecord(TO_GUEST.call, id, `[${Date.now() + timeoutMs},${JSON.stringify(call)}]`);
-    const answer = this.#calls.add(id, timeoutMs);
+    const answer = this.#calls.add(id, order);
     this.#outbound.allowForCall(this.#calls.size);
     if (this.#state === 'ready') this.#send(record);
-    else this.#hold(id, record);
+    else this.#held.set(id, record);
     return answer;
   }
 
@@ -132,10 +147,13 @@ export class HostedIsolate implements Occupant {
     if (isUnwanted && !this.isBusy) this.close(notStarted('The connector was put to sleep.'));
   }
 
-  #hold(id: number, record: string): void {
-    this.#held.set(id, record);
-    if (this.#held.size <= this.#limits.maxConcurrentCalls) return;
-    for (const heldId of this.#held.keys()) if (!this.#calls.has(heldId)) this.#held.delete(heldId);
+  #onCallEnd(id: number, call: Call, abandonedWith: Fault | undefined): void {
+    this.#services.end(call);
+    if (abandonedWith && !this.#held.delete(id)) {
+      const { code, message } = abandonedWith;
+      this.#send(formatRecord(TO_GUEST.cancel, id, JSON.stringify({ code, message })));
+    }
+    if (this.#state !== 'closed') this.#closeIfRetired();
   }
 
   /** All that is sent in one turn of the event loop travels in one frame. */
@@ -179,9 +197,24 @@ export class HostedIsolate implements Occupant {
         return void this.#outbound.start(id, text);
       case FROM_GUEST.abortRequest:
         return this.#outbound.abort(id);
+      case FROM_GUEST.notice:
+        return this.#onNotice(id, text);
+      case FROM_GUEST.ask:
+        return this.#onAsk(id, text);
       default:
         throw new Error('A record is of no known kind.');
     }
+  }
+
+  #onNotice(callId: number, json: string): void {
+    const listener = this.#calls.get(callId)?.listener;
+    if (listener?.onNotice && json.length <= MAX_TEXT_CHARS && this.#spendNotice() >= 0) listener.onNotice(json);
+  }
+
+  #onAsk(id: number, text: string): void {
+    const [head, json] = splitHead(text);
+    const [callId, service = ''] = head.split(' ', 2);
+    void this.#services.start(id, { call: this.#calls.get(Number(callId))?.call, service, json });
   }
 
   #fits(json: string): boolean {
@@ -198,7 +231,7 @@ export class HostedIsolate implements Occupant {
     if (this.#state !== 'waking') return;
     this.#state = 'ready';
     clearTimeout(this.#bootTimer);
-    for (const [id, record] of this.#held) if (this.#calls.has(id)) this.#send(record);
+    for (const record of this.#held.values()) this.#send(record);
     this.#held.clear();
     this.#options.onRegistered?.(manifestJson);
   }

@@ -1,3 +1,4 @@
+import type { Log } from '@fusegate/platform';
 import { Fault, manifestSchema, type Manifest } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import type { Limits } from '../limits.ts';
@@ -39,12 +40,18 @@ function parseManifest(json: string): Manifest {
 }
 
 /** Boots a bundle, with no secrets and no network, in a worker that serves nobody and is killed afterwards. */
-export async function inspectBundle(worker: WorkerProcess, script: string, limits: Limits): Promise<Manifest> {
+export async function inspectBundle(
+  worker: WorkerProcess,
+  script: string,
+  { limits, log }: { limits: Limits; log: Log },
+): Promise<Manifest> {
   const { promise, resolve, reject } = Promise.withResolvers<string>();
   let output = '';
   const isolate = new HostedIsolate({
     config: { secrets: {}, limits, reportsManifest: true },
     network: undefined,
+    target: undefined,
+    log,
     print(_level, line) {
       output = `${output}\n${line}`.slice(-MAX_OUTPUT_CHARS);
     },

@@ -1,32 +1,42 @@
-import { Fault } from '@fusegate/sdk/contracts';
-import { MAY_HAVE_RUN } from './faults.ts';
+import { Fault, type Call } from '@fusegate/sdk/contracts';
+import { cancelled, MAY_HAVE_RUN } from './faults.ts';
+import type { CallListener } from './target.ts';
 
-interface PendingCall {
-  deadline: number;
+export interface CallOrder {
+  call: Call;
   timeoutMs: number;
+  listener: CallListener | undefined;
+}
+
+interface PendingCall extends CallOrder {
+  onAbort: (() => void) | undefined;
+  deadline: number;
   resolve(json: string): void;
   reject(fault: Fault): void;
 }
+
+/** `abandonedWith` is set when the guest may still be working on the call. */
+type OnEnd = (id: number, call: Call, abandonedWith?: Fault) => void;
 
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The calls that one isolate has yet to answer. They share one timer, set for the earliest deadline. */
 export class PendingCalls {
   readonly #calls = new Map<number, PendingCall>();
-  readonly #onEmpty: () => void;
+  readonly #onEnd: OnEnd;
   #timer: NodeJS.Timeout | undefined;
   #timerAt = Infinity;
 
-  constructor(onEmpty: () => void) {
-    this.#onEmpty = onEmpty;
+  constructor(onEnd: OnEnd) {
+    this.#onEnd = onEnd;
   }
 
   get size(): number {
     return this.#calls.size;
   }
 
-  has(id: number): boolean {
-    return this.#calls.has(id);
+  get(id: number): PendingCall | undefined {
+    return this.#calls.get(id);
   }
 
   /** How long the most patient call will still wait. */
@@ -35,28 +45,34 @@ export class PendingCalls {
     return this.#calls.values().reduce((longest, call) => Math.max(longest, call.deadline - now), 0);
   }
 
-  add(id: number, timeoutMs: number): Promise<string> {
+  add(id: number, { call, timeoutMs, listener }: CallOrder): Promise<string> {
     return new Promise((resolve, reject) => {
       const deadline = performance.now() + timeoutMs;
-      this.#calls.set(id, { deadline, timeoutMs, resolve, reject });
+      const onAbort = listener?.signal && ((): void => this.#abandon(id, cancelled()));
+      if (onAbort) listener?.signal?.addEventListener('abort', onAbort);
+      this.#calls.set(id, { call, listener, onAbort, deadline, timeoutMs, resolve, reject });
       this.#wakeBy(deadline);
     });
   }
 
   /** An id that is not pending, such as that of a late answer, is ignored. */
-  settle(id: number, outcome: string | Fault): void {
-    const call = this.#calls.get(id);
-    if (!call) return;
+  settle(id: number, outcome: string | Fault, abandonedWith?: Fault): void {
+    const pending = this.#calls.get(id);
+    if (!pending) return;
     this.#calls.delete(id);
-    if (typeof outcome === 'string') call.resolve(outcome);
-    else call.reject(outcome);
-    if (this.#calls.size === 0) this.#onEmpty();
+    if (pending.onAbort) pending.listener?.signal?.removeEventListener('abort', pending.onAbort);
+    if (typeof outcome === 'string') pending.resolve(outcome);
+    else pending.reject(outcome);
+    this.#onEnd(id, pending.call, abandonedWith);
   }
 
   close(fault: Fault): void {
     clearTimeout(this.#timer);
-    for (const call of this.#calls.values()) call.reject(fault);
-    this.#calls.clear();
+    for (const id of this.#calls.keys()) this.settle(id, fault);
+  }
+
+  #abandon(id: number, fault: Fault): void {
+    this.settle(id, fault, fault);
   }
 
   #wakeBy(deadline: number): void {
@@ -73,7 +89,7 @@ export class PendingCalls {
     for (const [id, { deadline, timeoutMs }] of this.#calls) {
       if (deadline > now) earliest = Math.min(earliest, deadline);
       else
-        this.settle(
+        this.#abandon(
           id,
           new Fault('deadline_exceeded', `The tool did not answer within ${timeoutMs} ms. ${MAY_HAVE_RUN}`),
         );

@@ -8,7 +8,8 @@ import { Fault, type Call, type Manifest } from '@fusegate/sdk/contracts';
 import { DEFAULT_LIMITS, type Limits } from '../limits.ts';
 import { notStarted } from './faults.ts';
 import { inspectBundle } from './inspect.ts';
-import { Tenant, type Target } from './tenant.ts';
+import type { CallListener, Target } from './target.ts';
+import { Tenant } from './tenant.ts';
 import { createTurns } from './turns.ts';
 import { Workers } from './workers.ts';
 
@@ -22,7 +23,7 @@ export interface Sandbox {
    * Resolves with the JSON text of the guest's result. Rejects with a Fault whose message is fit for an agent, and
    * with `unavailable` only when the guest certainly did not start.
    */
-  run(target: Target, call: Call, timeoutMs: number): Promise<string>;
+  run(target: Target, call: Call, timeoutMs: number, listener?: CallListener): Promise<string>;
   /** Kills every worker. Calls that are still running fail with `outcome_unknown`. */
   close(): Promise<void>;
 }
@@ -79,11 +80,12 @@ export function createSandbox({ distDir, egress, log, limits: overrides }: Sandb
     inspect: (tenantId, script) =>
       takeTurn(tenantId, () => {
         refuseIfClosed();
-        return inspectBundle(workers.take(), script, limits);
+        return inspectBundle(workers.take(), script, { limits, log });
       }),
-    run(target, call, timeoutMs) {
+    run(target, call, timeoutMs, listener) {
       try {
-        return (tenants.get(target.tenantId) ?? addTenant(target.tenantId)).run(target, call, timeoutMs);
+        if (listener?.signal?.aborted) throw new Fault('cancelled', 'The call was cancelled before it started.');
+        return (tenants.get(target.tenantId) ?? addTenant(target.tenantId)).run(target, { call, timeoutMs, listener });
       } catch (error) {
         // Nothing else throws here but JSON.stringify, when the arguments are nested past the stack.
         return Promise.reject(

@@ -1,27 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '@fusegate/platform';
 import type { Egress } from '@fusegate/platform/egress';
-import type { Call } from '@fusegate/sdk/contracts';
 import type { Limits } from '../limits.ts';
 import { notStarted } from './faults.ts';
 import { HostedIsolate } from './hosted-isolate.ts';
+import type { CallOrder } from './pending-calls.ts';
+import type { Target } from './target.ts';
 import type { WorkerProcess } from './worker-process.ts';
 import type { Workers } from './workers.ts';
-
-export interface Target {
-  tenantId: string;
-  serverId: string;
-  /**
-   * Changes with the deployment, the secrets or egressHosts. A new version for a server gets a new isolate; the old
-   * one finishes its running calls and is discarded.
-   */
-  version: string;
-  secrets: Record<string, string>;
-  /** `null` allows every public address. */
-  egressHosts: string[] | null;
-  /** Called only on a wake. */
-  loadScript(): Promise<string>;
-}
 
 interface TenantDeps {
   workers: Workers;
@@ -62,14 +48,14 @@ export class Tenant {
     return this.#isolates.values().some((isolate) => isolate.isBusy);
   }
 
-  run(target: Target, call: Call, timeoutMs: number): Promise<string> {
+  run(target: Target, order: CallOrder): Promise<string> {
     let awake = this.#byServer.get(target.serverId);
     if (awake?.version !== target.version) {
       this.#retire(target.serverId);
       awake = this.#wake(target);
     }
     awake.usedAt = this.usedAt = Date.now();
-    return awake.isolate.run(call, timeoutMs);
+    return awake.isolate.run(order);
   }
 
   retireIdle(now: number): void {
@@ -105,9 +91,13 @@ export class Tenant {
     this.#makeRoom();
     const { egress, limits, log } = this.#deps;
     const { tenantId, serverId, version, secrets } = target;
+    // A target without a network has only its hosts to state.
+    const network = target.network ?? ({ allowHosts: target.egressHosts } as NonNullable<Target['network']>);
     const isolate: HostedIsolate = new HostedIsolate({
       config: { secrets, limits, reportsManifest: false },
-      network: { egress, allowHosts: target.egressHosts, inFlight: this.#inFlight },
+      network: { ...network, egress, inFlight: this.#inFlight },
+      target,
+      log,
       print: (level, line) => log[level]({ tenantId, serverId, line }, 'Connector output'),
       onClosed: (fault, details) => {
         this.#isolates.delete(isolate);

@@ -11,10 +11,7 @@ export interface GuestConfig {
   reportsManifest: boolean;
 }
 
-export type Service = 'library' | 'atob' | 'btoa' | 'randomBytes' | 'randomUUID';
-
-/** Runs a service in the worker and waits for it. `undefined` means that the input was refused. */
-export type AskWorker = (service: Service, input: string) => string | undefined;
+export type { AskWorker, Service } from './services.ts';
 
 /**
  * Given a batch of records, possibly empty, runs a slice of the guest's work. Given nothing, returns what the guest

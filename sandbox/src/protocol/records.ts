@@ -8,6 +8,14 @@ export const TO_GUEST = {
   response: 'r',
   /** JSON: `{code, message}`. */
   requestFailed: 'f',
+  /** Nobody waits for this call any more. JSON: `{code, message}`. */
+  cancel: 'x',
+  /** A service's answer, as JSON. */
+  answer: 'a',
+  /** JSON: `{code, message}`. */
+  askFailed: 'e',
+  /** From the worker itself: what one of its services has finished. */
+  served: 's',
 } as const;
 
 export const FROM_GUEST = {
@@ -25,11 +33,15 @@ export const FROM_GUEST = {
   /** A {@link RequestHead} with its body. */
   request: 'q',
   abortRequest: 'a',
+  /** A CallNotice's JSON, under its call's id. */
+  notice: 'n',
+  /** A request of a service: the call's id, a space, the service's name, a line break, JSON. */
+  ask: 's',
 } as const;
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
 
-/** Bounds a log line, an error's description and a request's head. */
+/** Bounds a log line, a notice, an error's description and a request's head. */
 export const MAX_TEXT_CHARS = 65_536;
 
 /** `latin1` carries bytes, one to a character. */

@@ -9,7 +9,7 @@ import { splitHead } from '../protocol/records.ts';
 
 export interface Surroundings {
   guestSource: string;
-  serve: AskWorker;
+  createServe(this: void, deliver: (batch: string) => void): AskWorker;
   limits: Limits;
   send(this: void, kind: number, isolateId: number, text: string): void;
   onEnter(this: void): void;
@@ -53,7 +53,8 @@ export class RunningIsolate {
   }
 
   async boot(configJson: string, script: string): Promise<void> {
-    const { guestSource, serve, onEnter } = this.#around;
+    const { guestSource, createServe, onEnter } = this.#around;
+    const serve = createServe((batch) => this.deliver(batch));
     onEnter();
     try {
       const context = await this.#isolate.createContext();

@@ -4,7 +4,10 @@ import { basename, join } from 'node:path';
 import type { AskWorker, Service } from '../protocol/guest.ts';
 
 /** Reads the guest's code, and gives the services that a guest may ask of its worker: strings in, strings out. */
-export function loadGuest(folder: string): { guestSource: string; serve: AskWorker } {
+export function loadGuest(folder: string): {
+  guestSource: string;
+  createServe(this: void, deliver: (batch: string) => void): AskWorker;
+} {
   const read = (...path: string[]): string => readFileSync(join(folder, ...path), 'utf8');
   const files = readdirSync(join(folder, 'libraries')).filter((file) => file.endsWith('.js'));
   const libraries = new Map(files.map((file) => [basename(file, '.js'), read('libraries', file)]));
@@ -17,7 +20,7 @@ export function loadGuest(folder: string): { guestSource: string; serve: AskWork
   ]);
   return {
     guestSource: read('guest.js'),
-    serve(service, input) {
+    createServe: () => (service, input) => {
       try {
         return services.get(service)?.(input);
       } catch {
