@@ -9,23 +9,45 @@ import { join } from 'node:path';
 const at = (...path) => join(import.meta.dirname, ...path);
 const stampFile = at('dist/.inputs');
 
+/** Built together, with what they share split out, so that all of them use one copy of each class. */
+const MODULES = {
+  core: 'src/index.ts',
+  node: 'src/node/index.ts',
+  testing: 'src/testing/index.ts',
+};
+
 function digestInputs() {
-  const sources = ['src', 'templates'].flatMap((folder) =>
-    readdirSync(at(folder), { recursive: true }).map((file) => join(folder, file)),
-  );
+  const list = (folder) => readdirSync(at(folder), { recursive: true }).map((file) => join(folder, file));
+  const inputs = [
+    ...list('src').filter((file) => !file.endsWith('.test.ts')),
+    ...list('templates'),
+    ...['build.mjs', 'package.json', 'tsconfig.build.json', '../tsconfig.json', '../LICENSE'],
+    // It stands for the compilers, and for any library that is bundled in.
+    '../package-lock.json',
+  ];
   const hash = createHash('sha256');
-  for (const file of [...sources, 'build.mjs', 'package.json', 'tsconfig.build.json'].sort()) {
-    if (statSync(at(file)).isFile() && !file.endsWith('.test.ts')) hash.update(file).update(readFileSync(at(file)));
+  for (const file of inputs.sort()) {
+    if (statSync(at(file)).isFile()) hash.update(file).update(readFileSync(at(file)));
   }
   return hash.digest('hex');
 }
 
 const digest = digestInputs();
 if (!existsSync(stampFile) || readFileSync(stampFile, 'utf8') !== digest) {
+  rmSync(at('dist'), { recursive: true, force: true });
   const { build } = await import('esbuild');
+  const { dependencies } = JSON.parse(readFileSync(at('package.json'), 'utf8'));
   const shared = { absWorkingDir: at(), bundle: true, format: 'esm', target: 'es2022', logLevel: 'warning' };
   await Promise.all([
-    build({ ...shared, entryPoints: ['src/index.ts'], outfile: 'dist/core.mjs', platform: 'neutral' }),
+    build({
+      ...shared,
+      entryPoints: MODULES,
+      outdir: 'dist/lib',
+      outExtension: { '.js': '.mjs' },
+      splitting: true,
+      platform: 'neutral',
+      external: ['node:*', ...Object.keys(dependencies)],
+    }),
     build({
       ...shared,
       entryPoints: ['src/cli/main.ts'],
@@ -35,7 +57,6 @@ if (!existsSync(stampFile) || readFileSync(stampFile, 'utf8') !== digest) {
     }),
   ]);
 
-  for (const folder of ['dist/types', 'dist/templates']) rmSync(at(folder), { recursive: true, force: true });
   cpSync(at('templates'), at('dist/templates'), { recursive: true });
   cpSync(at('../LICENSE'), at('dist/LICENSE'));
   const tsc = join(createRequire(import.meta.url).resolve('typescript/package.json'), '../bin/tsc');

@@ -1,5 +1,5 @@
 import { compileConnector, type ServerOptions } from './connector.ts';
-import { findHost } from './host.ts';
+import { findSandbox } from './host.ts';
 
 /** Ignoring one of these would silently drop prompts, saved state or a state machine's gates. */
 const UNSUPPORTED_OPTIONS = ['prompts', 'state', 'attach'];
@@ -9,7 +9,7 @@ const UNSUPPORTED_OPTIONS = ['prompts', 'state', 'attach'];
  * boot at the author's own line whether or not the promise is awaited.
  */
 export function startServer<Ctx>(options: ServerOptions<Ctx>): Promise<void> {
-  const host = findHost();
+  const host = findSandbox();
   if (!host) {
     throw new Error('This connector runs on a Fusegate server and cannot start by itself. Run "mcpfusion deploy".');
   }

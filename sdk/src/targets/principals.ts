@@ -1,0 +1,17 @@
+import type { Principal } from '../contracts/connector.ts';
+
+/** The one user of a process that was started for them, as over stdio. */
+export const LOCAL_USER: Principal = Object.freeze({
+  kind: 'anonymous',
+  id: 'local',
+  name: 'local',
+  tenantId: 'local',
+});
+
+/** Any number of callers whom nobody has told apart. Nothing private may be kept under this id. */
+export const ANYONE: Principal = Object.freeze({
+  kind: 'anonymous',
+  id: 'anonymous',
+  name: 'anonymous',
+  tenantId: 'local',
+});

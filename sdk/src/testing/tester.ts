@@ -1,0 +1,165 @@
+import type { Call, CallNotice, CallResult, InputRequired, Principal } from '../contracts/connector.ts';
+import type { Manifest, ManifestTool } from '../contracts/manifest.ts';
+import { interceptFetch, testScope, type TestScope } from '../node/test-scope.ts';
+import { compileConnector, type ServerOptions } from '../server/connector.ts';
+import { matchResource } from '../targets/match-resource.ts';
+import { LOCAL_USER } from '../targets/principals.ts';
+import { Runner } from '../targets/runner.ts';
+import type { ToolRegistry } from '../tool/registry.ts';
+import { readResult, type TestResult } from './read-result.ts';
+
+const MAX_INPUT_ROUNDS = 8;
+
+/** Who calls, and how their client behaves. */
+export interface TestCaller {
+  /** Stands for the platform's authenticated caller. Anonymous unless set. */
+  principal?: Partial<Principal>;
+  headers?: Record<string, string>;
+  /** Answers a request for elicitation, sampling or roots, as a client would. */
+  onInput?: (request: InputRequired['inputRequests'][string], key: string) => unknown;
+  /** Hears progress, log messages and resource updates. */
+  onNotice?: (notice: CallNotice) => void;
+  /** Cancels the call. */
+  signal?: AbortSignal;
+}
+
+/** The options of `startServer`, and what the outside world would supply. */
+export interface TesterOptions<Ctx> extends Partial<Omit<ServerOptions<Ctx>, 'registry' | 'credentials'>>, TestCaller {
+  /** The value of each credential. The environment is never read. */
+  credentials?: TestScope['credentials'];
+  /** Answers each `fetch` that a call makes, in place of the network. */
+  fetch?: TestScope['fetch'];
+}
+
+/** Changes to one call: its caller, and fields that replace those from `contextFactory`. */
+export type CallOverrides<Ctx> = TestCaller & ([Ctx] extends [void] ? unknown : Partial<Ctx>);
+
+type Ending<Key extends string> = Extract<CallResult, Record<Key, unknown>>;
+type Request = {
+  [Method in Call['method']]: Pick<Extract<Call, { method: Method }>, 'method' | 'params'>;
+}[Call['method']];
+
+/** A copy as it would arrive over the wire. */
+function overTheWire<Value>(value: Value): Value {
+  return JSON.parse(JSON.stringify(value));
+}
+
+function toPrincipal(principal: Partial<Principal> | undefined): Principal {
+  return principal ? { kind: 'token', id: 'tester', name: 'tester', tenantId: 'test', ...principal } : LOCAL_USER;
+}
+
+function override<Base>(base: Base, overrides: object | undefined): Base {
+  if (!overrides || Object.keys(overrides).length === 0) return base;
+  return Object.assign(Object.create(Object.getPrototypeOf(base ?? {})), base, overrides);
+}
+
+/** Calls a connector in memory, through the pipeline that serves it in production. */
+export class MCPFusionTester<Ctx = void> {
+  readonly manifest: Manifest;
+  private readonly options: TesterOptions<Ctx>;
+  private readonly runner: Runner;
+
+  constructor(registry: ToolRegistry<Ctx>, options: TesterOptions<Ctx> = {}) {
+    const connector = compileConnector<Ctx>({
+      name: 'test',
+      ...options,
+      registry,
+      credentials: {},
+      // Without a factory there is no context of the author's, which is what `Ctx` then describes.
+      contextFactory: async (call) =>
+        override((await options.contextFactory?.(call)) as Ctx, testScope.getStore()?.contextOverrides),
+    });
+    this.options = options;
+    this.manifest = connector.manifest;
+    this.runner = new Runner(connector);
+  }
+
+  /** What `tools/list` would give this caller now. */
+  listTools(principal = this.options.principal): ManifestTool['listing'][] {
+    return overTheWire(this.runner.listTools(toPrincipal(principal)));
+  }
+
+  /** Calls `tool.action`. A tool whose name has no dot has the action `default`. */
+  callAction<Data = unknown>(
+    tool: string,
+    action: string,
+    args?: Record<string, unknown>,
+    overrides?: CallOverrides<Ctx>,
+  ): Promise<TestResult<Data>> {
+    const id = `${tool}.${action}`;
+    const isUndotted = action === 'default' && !this.manifest.tools.some((known) => known.id === id);
+    return this.callTool(isUndotted ? tool : id, args, overrides);
+  }
+
+  /** Calls a tool by its written or its listed name. */
+  async callTool<Data = unknown>(
+    name: string,
+    args: Record<string, unknown> = {},
+    overrides?: CallOverrides<Ctx>,
+  ): Promise<TestResult<Data>> {
+    const result = await this.send('content', { method: 'tools/call', params: { name, arguments: args } }, overrides);
+    // `Data` is the test's own claim, which its assertions check.
+    return readResult(result) as TestResult<Data>;
+  }
+
+  /** Rejects as a client would, with the error's `code` and `message`. So do the methods below. */
+  getPrompt(
+    name: string,
+    args: Record<string, string> = {},
+    overrides?: CallOverrides<Ctx>,
+  ): Promise<Ending<'messages'>> {
+    return this.send('messages', { method: 'prompts/get', params: { name, arguments: args } }, overrides);
+  }
+
+  async readResource(uri: string, overrides?: CallOverrides<Ctx>): Promise<Ending<'contents'>> {
+    const params = matchResource(this.manifest, uri);
+    if (!params) throw new Error(`No resource or template matches ${uri}.`);
+    return await this.send('contents', { method: 'resources/read', params }, overrides);
+  }
+
+  private async send<Key extends string>(key: Key, request: Request, overrides: TestCaller = {}): Promise<Ending<Key>> {
+    const { options } = this;
+    const {
+      principal = options.principal,
+      headers,
+      onInput = options.onInput,
+      onNotice = options.onNotice,
+      signal = options.signal ?? new AbortController().signal,
+      ...contextOverrides
+    } = overrides;
+    const scope = { credentials: options.credentials ?? {}, fetch: options.fetch, contextOverrides };
+    const caller = { signal, notify: (notice: CallNotice) => onNotice?.(overTheWire(notice)) };
+    const headerEntries = Object.entries({ ...options.headers, ...headers });
+    const call: Call = {
+      ...request,
+      callId: crypto.randomUUID(),
+      principal: toPrincipal(principal),
+      headers: Object.fromEntries(headerEntries.map(([name, value]) => [name.toLowerCase(), value])),
+      capabilities: onInput ? { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} } : {},
+      ...(onNotice && { wantsProgress: true, logLevel: 'debug' }),
+    };
+
+    interceptFetch();
+    for (let round = 0; round <= MAX_INPUT_ROUNDS; round++) {
+      const result = overTheWire(await testScope.run(scope, () => this.runner.run(overTheWire(call), caller)));
+      // Of a call's endings, only one has this key.
+      if (Object.hasOwn(result, key)) return result as Ending<Key>;
+      if ('error' in result) throw Object.assign(new Error(result.error.message), result.error);
+      if (!('inputRequests' in result) || !onInput) throw new Error('The call asks for input. Pass "onInput".');
+      call.requestState = result.requestState;
+      call.inputResponses = {};
+      for (const [name, asked] of Object.entries(result.inputRequests)) {
+        call.inputResponses[name] = await onInput(asked, name);
+      }
+    }
+    throw new Error(`The call still asks for input after ${MAX_INPUT_ROUNDS} rounds.`);
+  }
+}
+
+/** A tester for these tools. Each tester has its own state, leases and rate limits. */
+export function createMCPFusionTester<Ctx>(
+  registry: ToolRegistry<Ctx>,
+  options?: TesterOptions<NoInfer<Ctx>>,
+): MCPFusionTester<Ctx> {
+  return new MCPFusionTester(registry, options);
+}
