@@ -8,7 +8,7 @@ import { openTestDatabase } from './testing.ts';
 const db = await openTestDatabase();
 afterAll(() => db.close());
 
-const TENANT_MODELS = ['tenant', 'server', 'token', 'secret', 'deployment', 'auditHead', 'auditEvent', 'auditOutbox'];
+const TENANT_MODELS = ['tenant', 'server', 'token', 'secret', 'deployment', 'auditHead', 'auditBlock', 'auditOutbox'];
 
 async function createTenant() {
   const tenantId = randomUUID();
@@ -21,7 +21,9 @@ async function createTenant() {
     await tx.secret.create({ data: { ...owned(), name: 'KEY', ciphertext: Uint8Array.of(0, 255) } });
     await tx.deployment.create({ data: { ...owned(), hash: 'h', bundle: Uint8Array.of(1), manifest: '{}' } });
     await tx.auditHead.create({ data: { tenantId, hash: '' } });
-    await tx.auditEvent.create({ data: { tenantId, seq: 1, id: randomUUID(), record: '{}' } });
+    await tx.auditBlock.create({
+      data: { tenantId, firstSeq: 1, lastSeq: 1, oldest: new Date(), newest: new Date(), records: '{}' },
+    });
   });
   await db.appendOutbox(tenantId, '{}');
   return tenantId;
@@ -51,9 +53,9 @@ test("a tenant can neither change another's rows nor write in its name", async (
 
 test.each([
   ['read the installation', (tx) => tx.installation.findMany()],
-  ['change a sealed event', (tx) => tx.auditEvent.updateMany({ data: { record: '' } })],
-  ['delete a sealed event', (tx) => tx.auditEvent.deleteMany()],
-  ['truncate the log', (tx) => tx.$executeRaw`TRUNCATE audit_events`],
+  ['change a sealed event', (tx) => tx.auditBlock.updateMany({ data: { records: '' } })],
+  ['delete a sealed event', (tx) => tx.auditBlock.deleteMany()],
+  ['truncate the log', (tx) => tx.$executeRaw`TRUNCATE audit_blocks`],
 ])('a tenant cannot %s', async (_name, work) => {
   await expect(db.asTenant(acme, work)).rejects.toThrow('permission denied');
 });

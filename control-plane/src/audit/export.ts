@@ -1,21 +1,25 @@
+import type { Prisma } from '@fusegate/prisma';
 import type { Deps } from '../deps.ts';
 import { formatCheckpoint, type Head } from './chain.ts';
 import { sealPage } from './seal.ts';
 
-/** Short, because calls in embedded mode wait for the one connection while a page is read. */
-const PAGE_EVENTS = 1000;
+/** Few, because calls in embedded mode wait for the one connection while they are read. */
+const BLOCKS_AT_ONCE = 8;
 const CATCH_UP_MS = 10_000;
 
 async function* readLines({ db, keyring, now }: Deps, tenantId: string, head: Head): AsyncGenerator<string> {
-  for (let after = 0; after < head.seq; after += PAGE_EVENTS) {
-    const through = Math.min(after + PAGE_EVENTS, head.seq);
-    const [page] = await db.asTenant(
-      tenantId,
-      (tx) => tx.$queryRaw<{ lines: string | null }[]>`
-        SELECT string_agg(record, E'\\n' ORDER BY seq) AS lines FROM audit_events
-        WHERE tenant_id = ${tenantId}::uuid AND seq > ${after} AND seq <= ${through}`,
+  for (let after: bigint | undefined = 0n; after !== undefined;) {
+    const where: Prisma.AuditBlockWhereInput = { lastSeq: { gt: after, lte: head.seq } };
+    const blocks = await db.asTenant(tenantId, (tx) =>
+      tx.auditBlock.findMany({
+        where,
+        select: { lastSeq: true, records: true },
+        orderBy: { lastSeq: 'asc' },
+        take: BLOCKS_AT_ONCE,
+      }),
     );
-    if (page?.lines) yield `${page.lines}\n`;
+    for (const { records } of blocks) yield `${records}\n`;
+    after = blocks.at(-1)?.lastSeq;
   }
   yield `${formatCheckpoint(keyring, { tenantId, head, time: new Date(now()) })}\n`;
 }

@@ -1,7 +1,8 @@
 // Moves events from the streams into a tenant's chain. `seq` is assigned only here, under a lock on the head row.
-// An event is acknowledged only after its commit, and its id is unique, so a crash neither loses nor repeats one.
-import { EVENT_ID_OFFSET, eventIdOf, eventTimeOf, type AuditPage, type AuditStream } from '@fusegate/platform';
-import { isDatabaseDown, Prisma, type Database, type Tx } from '@fusegate/prisma';
+// A batch is acknowledged only after its commit, and is known again if it comes twice, so a crash neither loses nor
+// repeats an event.
+import { eventIdOf, eventTimeOf, type AuditStream } from '@fusegate/platform';
+import { Prisma, type Database, type Tx } from '@fusegate/prisma';
 import { extendChain, type Head } from './chain.ts';
 
 export interface SealDeps {
@@ -18,49 +19,52 @@ async function lockHead(tx: Tx, whenHeld: WhenHeld): Promise<Head | undefined> {
   return row && { seq: Number(row.seq), hash: row.hash };
 }
 
-function inTimeOrder(pages: AuditPage[]): string[] {
-  const filled = pages.filter(({ events }) => events.length > 0);
-  const events = filled.flatMap((page) => page.events);
-  if (filled.length < 2) return events;
-  return events.sort((a, b) => Date.parse(eventTimeOf(a)) - Date.parse(eventTimeOf(b)));
+function byTime(a: string, b: string): number {
+  const [first, second] = [eventTimeOf(a), eventTimeOf(b)];
+  return first < second ? -1 : Number(first > second);
 }
 
-async function withoutSealed(tx: Tx, events: string[]): Promise<string[]> {
-  const byId = new Map(events.map((event) => [eventIdOf(event), event]));
-  const sealed = await tx.$queryRaw<
-    { id: string }[]
-  >`SELECT id FROM audit_events WHERE id = ANY(${[...byId.keys()]}::uuid[])`;
-  for (const { id } of sealed) byId.delete(id);
-  return [...byId.values()];
+/** A block that holds a batch cannot end before that batch begins, so only the last few need a look. */
+async function withoutSealed(tx: Tx, batches: string[]): Promise<string[]> {
+  const [since] = batches.map(eventTimeOf).sort();
+  if (!since) return [];
+  const blocks = await tx.$queryRaw<{ ids: string }[]>`
+    SELECT batch_ids::text AS ids FROM audit_blocks WHERE newest >= ${since}::timestamptz`;
+  const sealed = new Set(blocks.flatMap(({ ids }) => ids.slice(1, -1).split(',')));
+  return batches.filter((batch) => !sealed.has(eventIdOf(batch)));
 }
 
-async function append(tx: Tx, tenantId: string, { head, events }: { head: Head; events: string[] }): Promise<void> {
-  if (events.length === 0) return;
+async function append(tx: Tx, tenantId: string, { head, batches }: { head: Head; batches: string[] }): Promise<void> {
+  const events = batches.flatMap((batch) => batch.split('\n')).sort(byTime);
+  const [first, last] = [events[0], events.at(-1)];
+  if (!first || !last) return;
   const sealed = extendChain(head, events);
-  // One text parameter, which PostgreSQL splits: an array would be escaped here and unescaped there.
-  await tx.$executeRaw`
-    WITH moved AS (UPDATE audit_heads SET seq = ${sealed.head.seq}, hash = ${sealed.head.hash})
-    INSERT INTO audit_events (tenant_id, seq, id, record)
-    SELECT ${tenantId}::uuid, ${head.seq}::bigint + place, substr(record, ${EVENT_ID_OFFSET + 1}::int, 36)::uuid, record
-    FROM string_to_table(${sealed.records.join('\n')}, E'\\n') WITH ORDINALITY AS page (record, place)`;
+  await tx.auditHead.updateMany({ data: sealed.head });
+  await tx.auditBlock.createMany({
+    data: {
+      tenantId,
+      firstSeq: head.seq + 1,
+      lastSeq: sealed.head.seq,
+      oldest: eventTimeOf(first),
+      newest: eventTimeOf(last),
+      batchIds: batches.map(eventIdOf),
+      records: sealed.records.join('\n'),
+    },
+  });
 }
 
 /** Seals the oldest page of each stream, and tells whether more may be waiting. */
 export async function sealPage({ db, auditStreams }: SealDeps, tenantId: string, whenHeld: WhenHeld): Promise<boolean> {
-  const attempt = (mayRepeat: boolean): Promise<AuditPage[]> =>
-    db.asTenant(tenantId, async (tx) => {
-      const head = await lockHead(tx, whenHeld);
-      if (!head) return [];
-      const pages = await Promise.all(auditStreams.map((stream) => stream.read(tenantId, tx)));
-      const events = inTimeOrder(pages);
-      await append(tx, tenantId, { head, events: mayRepeat ? await withoutSealed(tx, events) : events });
-      return pages;
-    });
-
-  // Repeats are rare, so they are looked for only after the unique index has refused a page.
-  const pages = await attempt(false).catch((error: unknown) => {
-    if (isDatabaseDown(error)) throw error;
-    return attempt(true);
+  const pages = await db.asTenant(tenantId, async (tx) => {
+    const head = await lockHead(tx, whenHeld);
+    if (!head) return [];
+    const read = await Promise.all(auditStreams.map((stream) => stream.read(tenantId, tx)));
+    const batches = await withoutSealed(
+      tx,
+      read.flatMap((page) => page.batches),
+    );
+    await append(tx, tenantId, { head, batches });
+    return read;
   });
   await Promise.all(pages.map((page) => page.acknowledge()));
   return pages.some((page) => page.isFull);

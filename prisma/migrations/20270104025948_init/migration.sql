@@ -96,13 +96,16 @@ CREATE TABLE "audit_heads" (
 );
 
 -- CreateTable
-CREATE TABLE "audit_events" (
+CREATE TABLE "audit_blocks" (
     "tenant_id" UUID NOT NULL,
-    "seq" BIGINT NOT NULL,
-    "id" UUID NOT NULL,
-    "record" TEXT NOT NULL,
+    "first_seq" BIGINT NOT NULL,
+    "last_seq" BIGINT NOT NULL,
+    "oldest" TIMESTAMPTZ(3) NOT NULL,
+    "newest" TIMESTAMPTZ(3) NOT NULL,
+    "batch_ids" UUID[],
+    "records" TEXT NOT NULL,
 
-    CONSTRAINT "audit_events_pkey" PRIMARY KEY ("tenant_id","seq")
+    CONSTRAINT "audit_blocks_pkey" PRIMARY KEY ("tenant_id","last_seq")
 );
 
 -- CreateTable
@@ -130,7 +133,7 @@ CREATE UNIQUE INDEX "secrets_server_id_name_key" ON "secrets"("server_id", "name
 CREATE UNIQUE INDEX "deployments_server_id_hash_key" ON "deployments"("server_id", "hash");
 
 -- CreateIndex
-CREATE UNIQUE INDEX "audit_events_id_key" ON "audit_events"("id");
+CREATE INDEX "audit_blocks_tenant_id_newest_idx" ON "audit_blocks"("tenant_id", "newest");
 
 -- AddForeignKey
 ALTER TABLE "servers" ADD CONSTRAINT "servers_tenant_id_fkey" FOREIGN KEY ("tenant_id") REFERENCES "tenants"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
@@ -203,7 +206,7 @@ CALL protect_tenant_table('tokens');
 CALL protect_tenant_table('secrets');
 CALL protect_tenant_table('deployments');
 CALL protect_tenant_table('audit_heads');
-CALL protect_tenant_table('audit_events', 'SELECT, INSERT');
+CALL protect_tenant_table('audit_blocks', 'SELECT, INSERT');
 CALL protect_tenant_table('audit_outbox');
 
 DO $$
@@ -218,11 +221,13 @@ BEGIN
   INSERT INTO public.audit_outbox (tenant_id, events) VALUES (tenant, lines);
 END $$;
 
--- Outbox rows are large, repetitive and gone within a second. lz4 costs less time than the log writes it saves; pglz
+-- Audit rows are large and repetitive. lz4 costs less time than the log writes it saves; pglz
 -- costs more, so a server built without lz4 does not compress them.
 DO $$
 BEGIN
   ALTER TABLE audit_outbox ALTER events SET COMPRESSION lz4;
+  ALTER TABLE audit_blocks ALTER records SET COMPRESSION lz4;
 EXCEPTION WHEN feature_not_supported THEN
   ALTER TABLE audit_outbox ALTER events SET STORAGE EXTERNAL;
+  ALTER TABLE audit_blocks ALTER records SET STORAGE EXTERNAL;
 END $$;

@@ -1,4 +1,4 @@
-import { randomUUIDv7 } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 
 /** What an event says. Never a token, a secret or an argument's value. */
 export interface EventFields {
@@ -7,9 +7,19 @@ export interface EventFields {
   [field: string]: unknown;
 }
 
+let stampedAtMs = 0;
+let stamp = '';
+
+/** Formatting a date costs as much as the rest of an event, and many events share a millisecond. */
+function timestamp(): string {
+  const nowMs = Date.now();
+  if (nowMs !== stampedAtMs) stamp = new Date((stampedAtMs = nowMs)).toISOString();
+  return stamp;
+}
+
 /** One line of JSON that starts with its `id` and `time`, so that the sealer finds both without parsing it. */
 export function formatEvent(fields: EventFields): string {
-  return `{"id":"${randomUUIDv7()}","time":"${new Date().toISOString()}",${JSON.stringify(fields).slice(1)}`;
+  return `{"id":"${randomUUID()}","time":"${timestamp()}",${JSON.stringify(fields).slice(1)}`;
 }
 
 export const EVENT_ID_OFFSET = '{"id":"'.length;

@@ -39,9 +39,9 @@ export function createDatabaseStream(db: Database): DatabaseStream {
           SELECT id, events, sum(octet_length(events)) OVER (ORDER BY id) AS through
           FROM audit_outbox WHERE tenant_id = ${tenantId}::uuid ORDER BY id LIMIT ${PAGE_ROWS}
         ) oldest WHERE through - octet_length(events) < ${PAGE_BYTES} ORDER BY id`;
-      const events = rows.flatMap((row) => row.events.split('\n'));
+      const batches = rows.map((row) => row.events);
       return {
-        events,
+        batches,
         isFull: rows.length === PAGE_ROWS || (rows.at(-1)?.through ?? 0) >= PAGE_BYTES,
         async acknowledge() {
           if (rows.length === 0) return;
@@ -51,7 +51,7 @@ export function createDatabaseStream(db: Database): DatabaseStream {
             tenantId,
             (own) => own.$executeRaw`DELETE FROM audit_outbox WHERE id = ANY(${ids}::bigint[])`,
           );
-          count(tenantId, -events.length);
+          count(tenantId, -batches.reduce((sum, batch) => sum + batch.split('\n').length, 0));
         },
       };
     },

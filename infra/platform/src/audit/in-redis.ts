@@ -3,25 +3,13 @@
 import type { RedisStore } from '../redis.ts';
 import type { AuditStream } from './stream.ts';
 
-const PAGE_BYTES = 1_000_000;
-const PAGE_ENTRIES = 1000;
+const PAGE_BYTES = 400_000;
+const ENTRIES_AT_ONCE = 32;
 
 const APPEND = `
 redis.call('XADD', KEYS[1], '*', 'count', ARGV[2], 'events', ARGV[3])
 redis.call('INCRBY', KEYS[2], ARGV[2])
 redis.call('SADD', KEYS[3], ARGV[1])`;
-
-const READ = `
-local entries, bytes, from = {}, 0, '-'
-while bytes < ${PAGE_BYTES} and #entries < ${PAGE_ENTRIES} do
-  local found = redis.call('XRANGE', KEYS[1], from, '+', 'COUNT', 8)
-  if #found == 0 then return {0, entries} end
-  for _, entry in ipairs(found) do
-    table.insert(entries, {entry[1], entry[2][2], entry[2][4]})
-    bytes, from = bytes + #entry[2][4], '(' .. entry[1]
-  end
-end
-return {1, entries}`;
 
 // Two sealers may acknowledge one entry; only the one that removes it lowers the counter.
 const ACKNOWLEDGE = `
@@ -33,11 +21,8 @@ if redis.call('XLEN', KEYS[1]) == 0 then
   redis.call('SREM', KEYS[3], ARGV[1])
 end`;
 
-type Entry = [id: string, count: string, events: string];
-
 export function createRedisStream(store: RedisStore): AuditStream {
   const append = store.script<null>('appendAudit', APPEND);
-  const read = store.script<[isFull: number, entries: Entry[]]>('readAudit', READ);
   const acknowledge = store.script<null>('acknowledgeAudit', ACKNOWLEDGE);
   const pending = store.key('audit-pending');
   const keysOf = (tenantId: string): string[] => [
@@ -54,12 +39,30 @@ export function createRedisStream(store: RedisStore): AuditStream {
     pendingTenants: () => store.client.smembers(pending),
 
     async read(tenantId) {
-      const [isFull, entries] = await read(keysOf(tenantId), []);
+      const batches: string[] = [];
+      const idsAndCounts: string[] = [];
+      let [bytes, from, isFull] = [0, '-', true];
+      while (isFull && bytes < PAGE_BYTES) {
+        const entries = await store.client.xrange(
+          store.tenantKey(tenantId, 'audit'),
+          from,
+          '+',
+          'COUNT',
+          ENTRIES_AT_ONCE,
+        );
+        for (const [id, [, count = '', , events = '']] of entries) {
+          batches.push(events);
+          idsAndCounts.push(id, count);
+          bytes += events.length;
+          from = `(${id}`;
+        }
+        isFull = entries.length === ENTRIES_AT_ONCE;
+      }
       return {
-        events: entries.flatMap(([, , events]) => events.split('\n')),
-        isFull: isFull === 1,
+        batches,
+        isFull,
         async acknowledge() {
-          await acknowledge(keysOf(tenantId), [tenantId, ...entries.flatMap(([id, count]) => [id, count])]);
+          await acknowledge(keysOf(tenantId), [tenantId, ...idsAndCounts]);
         },
       };
     },

@@ -2,7 +2,8 @@ import type { Tx } from '@fusegate/prisma';
 
 /** The oldest unsealed events of one tenant. They are read again and again until they are acknowledged. */
 export interface AuditPage {
-  events: string[];
+  /** Each is the events of one `append`, a line each. */
+  batches: string[];
   /** Whether the page stopped at its size, with more perhaps behind it. */
   isFull: boolean;
   acknowledge(): Promise<void>;
