@@ -3,3 +3,4 @@ export * from './deploy.ts';
 export * from './fault.ts';
 export * from './manifest.ts';
 export * from './source-map.ts';
+export * from './stateful.ts';
