@@ -6,6 +6,7 @@ import type { Database, Server as ServerRow, Tenant, Tx } from '@fusegate/prisma
 import type { Target } from '@fusegate/sandbox';
 import { manifestSchema, type Manifest } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
+import type { Services } from '../services/services.ts';
 
 /** A server's active deployment, with what it takes to run it. */
 export interface Release {
@@ -19,6 +20,7 @@ export interface Release {
 export interface ReleaseDeps {
   db: Database;
   keyring: Keyring;
+  services?: Services;
 }
 
 const hostsSchema = z.array(z.string()).nullable();
@@ -32,7 +34,7 @@ async function loadScript(db: Database, tenantId: string, id: string): Promise<s
 
 /** Gives `previous` itself while nothing that a running isolate depends on has changed. */
 export async function loadRelease(
-  { db, keyring }: ReleaseDeps,
+  { db, keyring, services }: ReleaseDeps,
   tx: Tx,
   { server, tenant, previous }: { server: ServerRow; tenant: Tenant; previous: Release | undefined },
 ): Promise<Release | undefined> {
@@ -59,6 +61,7 @@ export async function loadRelease(
       egressHosts,
       secrets: Object.fromEntries(secrets),
       loadScript: () => loadScript(db, tenant.id, id),
+      ...(services && { openServices: () => services.open({ tenantId: tenant.id, serverId }) }),
     },
   };
 }

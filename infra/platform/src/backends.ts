@@ -4,6 +4,8 @@ import { createDatabaseStream } from './audit/in-database.ts';
 import { createRedisStream } from './audit/in-redis.ts';
 import type { AuditStream, RecordEvent } from './audit/stream.ts';
 import { createBatcher } from './batch.ts';
+import { leaseInMemory, type Lease } from './leases/in-memory.ts';
+import { leaseInRedis } from './leases/in-redis.ts';
 import { createAdmit, type Admit } from './limits/admission.ts';
 import { admitInMemory } from './limits/in-memory.ts';
 import { admitInRedis } from './limits/in-redis.ts';
@@ -16,6 +18,7 @@ const MAX_BACKLOG = 500_000;
 
 export interface Backends {
   admit: Admit;
+  lease: Lease;
   record: RecordEvent;
   /** Every stream that the sealer must drain. */
   auditStreams: AuditStream[];
@@ -44,6 +47,7 @@ export async function openBackends(options: BackendOptions): Promise<Backends> {
   if (!redisUrl) {
     return {
       admit: createAdmit(admitInMemory((tenantId) => outbox.backlog(tenantId) >= maxBacklog, Date.now)),
+      lease: leaseInMemory(),
       record: recordInBatches(outbox),
       auditStreams: [outbox],
       notices: createLocalNotices(),
@@ -58,6 +62,7 @@ export async function openBackends(options: BackendOptions): Promise<Backends> {
   const stream = createRedisStream(store);
   return {
     admit: createAdmit(admitInRedis(store, maxBacklog)),
+    lease: await leaseInRedis(store, subscriber),
     record: recordInBatches(stream),
     auditStreams: [outbox, stream],
     notices: await createRedisNotices({ publisher: client, subscriber, channel: store.key('notices'), log }),

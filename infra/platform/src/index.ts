@@ -3,6 +3,7 @@ export type { AuditPage, AuditStream, RecordEvent } from './audit/stream.ts';
 export { openBackends, type Backends } from './backends.ts';
 export { createKeyring, type Keyring } from './keys/keyring.ts';
 export { digestToken, isLive, looksLikeToken, mintToken, readBearer } from './keys/tokens.ts';
+export type { Lease } from './leases/in-memory.ts';
 export type { Admit, Gate, Limit, Refusal } from './limits/admission.ts';
 export { rateLimitSchema } from './limits/rate-limit.ts';
 export type { Log } from './log.ts';

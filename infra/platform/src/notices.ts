@@ -24,7 +24,7 @@ export async function createRedisNotices(deps: {
 }): Promise<Notices> {
   const { publisher, subscriber, channel, log } = deps;
   const local = createLocalNotices();
-  subscriber.on('message', (_channel, id) => void local.announce(id));
+  subscriber.on('message', (from, id) => from === channel && void local.announce(id));
   await subscriber.subscribe(channel);
   return {
     ...local,

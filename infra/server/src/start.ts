@@ -42,7 +42,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   const egress = opened.adopt(createEgress({ allowPrivate: config.allowPrivate, neverDial }), close);
 
   const publicUrl = config.publicUrl ?? listener.url;
-  const shared = { db, keyring, publicUrl, now: Date.now, log };
+  const shared = { db, keyring, egress, publicUrl, now: Date.now, log };
   const { notices, auditStreams } = backends;
   if (roles.includes('jobs')) opened.adopt(startSealer({ db, auditStreams, log }), (sealer) => sealer.stop());
 
