@@ -45,7 +45,7 @@ export async function loadRelease(
   const version = hash('sha256', JSON.stringify([id, ids, egressHosts]));
   if (previous?.target.version === version) return previous;
 
-  const deployment = await tx.deployment.findUniqueOrThrow({ where: { id }, select: { manifest: true } });
+  const deployment = await tx.deployment.findUniqueOrThrow({ where: { id }, select: { manifest: true, hash: true } });
   const manifest = manifestSchema.parse(JSON.parse(deployment.manifest));
   const rows = await tx.secret.findMany({ where: { serverId } });
   const secrets = rows.map((secret) => [secret.name, keyring.decrypt(secret, secret.ciphertext)] as const);
@@ -58,7 +58,8 @@ export async function loadRelease(
       tenantId: tenant.id,
       serverId,
       version,
-      egressHosts,
+      bundleHash: deployment.hash,
+      network: { allowHosts: egressHosts },
       secrets: Object.fromEntries(secrets),
       loadScript: () => loadScript(db, tenant.id, id),
       ...(services && { openServices: () => services.open({ tenantId: tenant.id, serverId }) }),

@@ -2,6 +2,7 @@
 // another's leases, state or counters. Every failure is a Fault that the guest may read.
 import { toFault, type Backends, type Log } from '@fusegate/platform';
 import type { Database } from '@fusegate/prisma';
+import type { CallServices } from '@fusegate/sandbox';
 import { Fault } from '@fusegate/sdk/contracts';
 import { createCounters } from './counters.ts';
 import { Holdings } from './holdings.ts';
@@ -17,11 +18,6 @@ interface ServicesDeps {
 interface Asker {
   tenantId: string;
   serverId: string;
-}
-
-interface CallServices {
-  ask(service: string, requestJson: string): Promise<string>;
-  close(): void;
 }
 
 export interface Services {

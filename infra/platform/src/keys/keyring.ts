@@ -2,6 +2,7 @@
 import {
   createCipheriv,
   createDecipheriv,
+  createECDH,
   createHmac,
   createPrivateKey,
   createPublicKey,
@@ -9,6 +10,7 @@ import {
   hkdfSync,
   randomBytes,
   sign,
+  type KeyObject,
 } from 'node:crypto';
 
 const CIPHERTEXT_VERSION = 1;
@@ -28,11 +30,22 @@ export interface Keyring {
   /** Safe to store: it tells whether a later start has the same master key. */
   check: string;
   checkpointPublicKeyPem: string;
+  /** Signs the tokens that tell a connector who is calling. P-256, which every JWT library verifies. */
+  identityKey: KeyObject;
   encrypt(place: SecretPlace, value: string): Uint8Array<ArrayBuffer>;
   decrypt(place: SecretPlace, ciphertext: Uint8Array): string;
   /** Keyed, since a plain hash of a short argument can be guessed. Equal only within one tenant. */
   digestArguments(tenantId: string, json: string): string;
   signCheckpoint(text: string): string;
+}
+
+function toP256Key(scalar: Buffer): KeyObject {
+  const pair = createECDH('prime256v1');
+  pair.setPrivateKey(scalar);
+  // An uncompressed point is one marker byte and then its two coordinates.
+  const point = pair.getPublicKey();
+  const [d, x, y] = [scalar, point.subarray(1, 33), point.subarray(33)].map((bytes) => bytes.toString('base64url'));
+  return createPrivateKey({ format: 'jwk', key: { kty: 'EC', crv: 'P-256', d, x, y } });
 }
 
 export function createKeyring(masterKey: Uint8Array): Keyring {
@@ -49,6 +62,7 @@ export function createKeyring(masterKey: Uint8Array): Keyring {
   return {
     check: derive('check').toString('hex'),
     checkpointPublicKeyPem: createPublicKey(checkpointKey).export({ format: 'pem', type: 'spki' }),
+    identityKey: toP256Key(derive('identity')),
 
     encrypt(place, value) {
       const nonce = randomBytes(NONCE_BYTES);

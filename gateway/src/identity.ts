@@ -1,0 +1,86 @@
+// Tells a connector and its backends who is calling, without handing over the caller's own credential. A token is
+// good for one server only, and is no credential at the gateway.
+import { createPublicKey } from 'node:crypto';
+import type { Keyring } from '@fusegate/platform';
+import type { Principal } from '@fusegate/sdk/contracts';
+import { calculateJwkThumbprint, exportJWK, SignJWT, type JSONWebKeySet } from 'jose';
+import { LRUCache } from 'lru-cache';
+
+export const JWKS_PATH = '/.well-known/jwks.json';
+export const REUSE_MS = 60_000;
+/** Allows for a backend whose clock is ahead. */
+const MARGIN_MS = 60_000;
+const ALGORITHM = 'ES256';
+
+type CallHeaders = { authorization: string };
+
+interface Audience {
+  id: string;
+  timeoutMs: number;
+}
+
+export interface Identity {
+  jwks: JSONWebKeySet;
+  /** A call's `headers`, with a token that outlasts the call. A promise only while that token is being signed. */
+  headersFor(principal: Principal, server: Audience): CallHeaders | Promise<CallHeaders>;
+}
+
+interface Signed {
+  principal: Principal;
+  timeoutMs: number;
+  atMs: number;
+  headers: CallHeaders | Promise<CallHeaders>;
+}
+
+function claimsOf({ id, kind, name, tenantId, email, groups }: Principal): Record<string, unknown> {
+  return { sub: id, kind, name, tenant_id: tenantId, email, groups, token_use: 'identity' };
+}
+
+function haveSameClaims(a: Principal, b: Principal): boolean {
+  return a === b || JSON.stringify(claimsOf(a)) === JSON.stringify(claimsOf(b));
+}
+
+export async function createIdentity(deps: {
+  keyring: Keyring;
+  publicUrl: string;
+  now: () => number;
+}): Promise<Identity> {
+  const { keyring, publicUrl, now } = deps;
+  const publicKey = await exportJWK(createPublicKey(keyring.identityKey));
+  const kid = await calculateJwkThumbprint(publicKey);
+  const cache = new LRUCache<string, Signed>({ max: 50_000 });
+
+  async function sign(principal: Principal, server: Audience, nowMs: number): Promise<CallHeaders> {
+    const token = await new SignJWT(claimsOf(principal))
+      .setProtectedHeader({ alg: ALGORITHM, typ: 'JWT', kid })
+      .setIssuer(publicUrl)
+      .setAudience(`${publicUrl}/mcp/${server.id}`)
+      .setIssuedAt(new Date(nowMs))
+      .setExpirationTime(new Date(nowMs + REUSE_MS + server.timeoutMs + MARGIN_MS))
+      .sign(keyring.identityKey);
+    return { authorization: `Bearer ${token}` };
+  }
+
+  return {
+    jwks: { keys: [{ ...publicKey, kid, alg: ALGORITHM, use: 'sig' }] },
+
+    headersFor(principal, server) {
+      const key = server.id + principal.id;
+      const nowMs = now();
+      const known = cache.get(key);
+      const isFresh = known?.timeoutMs === server.timeoutMs && nowMs - known.atMs < REUSE_MS;
+      if (isFresh && haveSameClaims(known.principal, principal)) {
+        known.principal = principal;
+        return known.headers;
+      }
+      const signing = sign(principal, server, nowMs);
+      const signed: Signed = { principal, timeoutMs: server.timeoutMs, atMs: nowMs, headers: signing };
+      cache.set(key, signed);
+      signing.then(
+        (headers) => (signed.headers = headers),
+        () => cache.delete(key),
+      );
+      return signing;
+    },
+  };
+}
