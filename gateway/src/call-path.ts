@@ -18,6 +18,7 @@ import { authenticate, type Credential } from './authenticate.ts';
 import type { Agent } from './directory/agents.ts';
 import type { Directory } from './directory/directory.ts';
 import type { Server } from './directory/servers.ts';
+import type { Identity } from './identity.ts';
 import { isReadOnly } from './policy/grants.ts';
 import { guardResult } from './policy/guard.ts';
 import { explainRefusal } from './policy/limits.ts';
@@ -31,6 +32,7 @@ export interface CallPathDeps {
   directory: Directory;
   admit: Admit;
   sandbox: Sandbox;
+  identity: Identity;
   record: RecordEvent;
   refusals: RefusalLog;
   keyring: Keyring;
@@ -114,7 +116,14 @@ async function callTool(
   let verdict: Verdict;
   let outcome: string;
   try {
-    const call: Call = { callId, principal, method: 'tools/call', params: { ...params, name: tool.listing.name } };
+    const headers = await deps.identity.headersFor(principal, server);
+    const call: Call = {
+      callId,
+      principal,
+      headers,
+      method: 'tools/call',
+      params: { ...params, name: tool.listing.name },
+    };
     const json = await deps.sandbox.run(release.target, call, server.timeoutMs);
     const result = guardResult(json, release.mask);
     verdict = { callId, result };

@@ -1,7 +1,7 @@
-import type { Keyring, Log, Notices } from '@fusegate/platform';
-import type { Database } from '@fusegate/prisma';
+import type { Log, Notices } from '@fusegate/platform';
 import { loadAgent, type Agent } from './agents.ts';
 import { createCache, type Cache } from './cache.ts';
+import type { ReleaseDeps } from './release.ts';
 import { loadServer, type Server } from './servers.ts';
 
 export interface Directory {
@@ -11,13 +11,7 @@ export interface Directory {
   servers: Cache<Server>;
 }
 
-export function createDirectory(deps: {
-  db: Database;
-  keyring: Keyring;
-  notices: Notices;
-  now: () => number;
-  log: Log;
-}): Directory {
+export function createDirectory(deps: ReleaseDeps & { notices: Notices; now: () => number; log: Log }): Directory {
   const { db, notices, now, log } = deps;
   const agents = createCache<Agent>({
     maxEntries: 100_000,
