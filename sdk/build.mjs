@@ -13,8 +13,22 @@ const stampFile = at('dist/.inputs');
 const MODULES = {
   core: 'src/index.ts',
   node: 'src/node/index.ts',
+  web: 'src/targets/index.ts',
   testing: 'src/testing/index.ts',
 };
+
+/** Libraries of many small files, which would cost each command more to load than to run. */
+const INLINED_IN_CLI = ['zod', 'commander', 'nanotar', '@jridgewell/trace-mapping'];
+
+/** A library that is bundled in travels with its licence. */
+function copyLicences(inputs) {
+  const packages = inputs.map((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path)?.[0]).filter(Boolean);
+  for (const folder of new Set(packages)) {
+    for (const file of readdirSync(at(folder)).filter((name) => /^(licen[cs]e|notice)/i.test(name))) {
+      cpSync(at(folder, file), at('dist/licenses', folder.split('node_modules/').at(-1), file));
+    }
+  }
+}
 
 function digestInputs() {
   const list = (folder) => readdirSync(at(folder), { recursive: true }).map((file) => join(folder, file));
@@ -37,26 +51,33 @@ if (!existsSync(stampFile) || readFileSync(stampFile, 'utf8') !== digest) {
   rmSync(at('dist'), { recursive: true, force: true });
   const { build } = await import('esbuild');
   const { dependencies } = JSON.parse(readFileSync(at('package.json'), 'utf8'));
-  const shared = { absWorkingDir: at(), bundle: true, format: 'esm', target: 'es2022', logLevel: 'warning' };
-  await Promise.all([
-    build({
-      ...shared,
-      entryPoints: MODULES,
-      outdir: 'dist/lib',
-      outExtension: { '.js': '.mjs' },
-      splitting: true,
-      platform: 'neutral',
-      external: ['node:*', ...Object.keys(dependencies)],
-    }),
+  const external = ['node:*', ...Object.keys(dependencies)];
+  const shared = {
+    absWorkingDir: at(),
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    target: 'es2022',
+    outExtension: { '.js': '.mjs' },
+    metafile: true,
+    logLevel: 'warning',
+  };
+  const results = await Promise.all([
+    build({ ...shared, entryPoints: MODULES, outdir: 'dist/lib', platform: 'neutral', external }),
     build({
       ...shared,
       entryPoints: ['src/cli/main.ts'],
-      outfile: 'dist/cli.mjs',
+      outdir: 'dist/cli',
       platform: 'node',
-      packages: 'external',
+      external: external.filter((name) => !INLINED_IN_CLI.includes(name)),
+      // The CommonJS among them requires Node's built-ins.
+      banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
     }),
   ]);
 
+  copyLicences(results.flatMap(({ metafile }) => Object.keys(metafile.inputs)));
+  // A new project's lockfile is cut from this one, with no registry to ask.
+  cpSync(at('../package-lock.json'), at('dist/package-lock.json'));
   cpSync(at('templates'), at('dist/templates'), { recursive: true });
   cpSync(at('../LICENSE'), at('dist/LICENSE'));
   const tsc = join(createRequire(import.meta.url).resolve('typescript/package.json'), '../bin/tsc');

@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-await import('../dist/cli.mjs');
+await import('../dist/cli/main.mjs');

@@ -1,7 +1,15 @@
 import type { Host } from '../server/host.ts';
+import type { OpenDatabase } from '../targets/services.ts';
+import { openDatabases } from './postgres.ts';
 import { testScope } from './test-scope.ts';
 
-/** Credentials come from the environment. Under a tester they come from it alone, so a test never uses a real key. */
-export const nodeHost: Host = {
-  secret: (name) => (testScope.getStore()?.credentials ?? process.env)[name],
-};
+/** Under a tester, credentials come from it alone, so that a test never uses a real key. */
+function secret(name: string): string | undefined {
+  return (testScope.getStore()?.credentials ?? process.env)[name];
+}
+
+export const nodeHost: Host = { secret, isTesting: () => testScope.getStore() !== undefined };
+
+const databases = openDatabases();
+
+export const openDatabase: OpenDatabase = () => databases.session(secret);

@@ -11,6 +11,11 @@ export const testScope = new AsyncLocalStorage<TestScope>();
 
 let installed: typeof fetch | undefined;
 
+/** Whether `@mcpfusion/testing` has loaded. */
+export function isTestProcess(): boolean {
+  return installed !== undefined;
+}
+
 /** Sends `fetch` to the running tester's stand-in, if it has one. A test may have replaced `fetch` since the last time. */
 export function interceptFetch(): void {
   const outer = globalThis.fetch;

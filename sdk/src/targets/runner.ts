@@ -9,7 +9,13 @@ import {
   type Principal,
 } from '../contracts/connector.ts';
 import type { Manifest, ManifestTool } from '../contracts/manifest.ts';
-import { CallServices, Memory, type CallDatabase } from './services.ts';
+import { currentFsmState } from '../contracts/stateful.ts';
+import { CallServices, Memory, type OpenDatabase } from './services.ts';
+
+/** What a call asks for, without who asks. */
+export type Asked = {
+  [Method in Call['method']]: Pick<Extract<Call, { method: Method }>, 'method' | 'params'>;
+}[Call['method']];
 
 /** The client's end of a running call. */
 export interface Caller {
@@ -20,10 +26,11 @@ export interface Caller {
 export class Runner {
   readonly manifest: Manifest;
   private readonly connector: Connector;
-  private readonly openDatabase: (() => CallDatabase) | undefined;
-  private readonly memory = new Memory();
+  private readonly openDatabase: OpenDatabase | undefined;
+  private readonly memory: Memory;
 
-  constructor(connector: Connector, openDatabase?: () => CallDatabase) {
+  constructor(connector: Connector, openDatabase?: OpenDatabase, memory = new Memory()) {
+    this.memory = memory;
     this.connector = connector;
     this.manifest = connector.manifest;
     this.openDatabase = openDatabase;
@@ -31,9 +38,8 @@ export class Runner {
 
   /** The principal's place in the state machine, when the connector has one. */
   stateOf(principal: Principal): string | undefined {
-    if (!this.manifest.fsm) return undefined;
-    const saved = this.memory.state.get(fsmStateKey(principal.id));
-    return saved === undefined ? this.manifest.fsm.initial : JSON.parse(saved);
+    const { fsm } = this.manifest;
+    return fsm && currentFsmState(fsm, this.memory.state.get(fsmStateKey(principal.id)) ?? null);
   }
 
   listTools(principal: Principal): ManifestTool['listing'][] {

@@ -5,10 +5,12 @@ import { Leases } from './leases.ts';
 import { SlidingWindows } from './windows.ts';
 
 /** One call's statements. `end` rolls back what is still open, and gives the connections back. */
-export interface CallDatabase {
+interface CallDatabase {
   query: HostServices['query'];
   end(): Promise<void>;
 }
+
+export type OpenDatabase = () => CallDatabase;
 
 /** What all calls of one connector share. */
 export class Memory {
@@ -20,7 +22,7 @@ export class Memory {
 /** The services of one call. Once the call has ended, all of them refuse. */
 export class CallServices implements HostServices {
   private readonly memory: Memory;
-  private readonly openDatabase: (() => CallDatabase) | undefined;
+  private readonly openDatabase: OpenDatabase | undefined;
   private readonly held = new Map<string, Promise<void>>();
   private readonly loaded = new Set<string>();
   private database: CallDatabase | undefined;
@@ -28,7 +30,7 @@ export class CallServices implements HostServices {
   private release: (() => void) | undefined;
   private readonly over = new Promise<void>((resolve) => (this.release = resolve));
 
-  constructor(memory: Memory, openDatabase: (() => CallDatabase) | undefined) {
+  constructor(memory: Memory, openDatabase: OpenDatabase | undefined) {
     this.memory = memory;
     this.openDatabase = openDatabase;
   }

@@ -1,10 +1,11 @@
 import type { Call, CallNotice, CallResult, InputRequired, Principal } from '../contracts/connector.ts';
 import type { Manifest, ManifestTool } from '../contracts/manifest.ts';
+import { openDatabase } from '../node/host.ts';
 import { interceptFetch, testScope, type TestScope } from '../node/test-scope.ts';
 import { compileConnector, type ServerOptions } from '../server/connector.ts';
 import { matchResource } from '../targets/match-resource.ts';
 import { LOCAL_USER } from '../targets/principals.ts';
-import { Runner } from '../targets/runner.ts';
+import { Runner, type Asked } from '../targets/runner.ts';
 import type { ToolRegistry } from '../tool/registry.ts';
 import { readResult, type TestResult } from './read-result.ts';
 
@@ -35,9 +36,6 @@ export interface TesterOptions<Ctx> extends Partial<Omit<ServerOptions<Ctx>, 're
 export type CallOverrides<Ctx> = TestCaller & ([Ctx] extends [void] ? unknown : Partial<Ctx>);
 
 type Ending<Key extends string> = Extract<CallResult, Record<Key, unknown>>;
-type Request = {
-  [Method in Call['method']]: Pick<Extract<Call, { method: Method }>, 'method' | 'params'>;
-}[Call['method']];
 
 /** A copy as it would arrive over the wire. */
 function overTheWire<Value>(value: Value): Value {
@@ -71,7 +69,7 @@ export class MCPFusionTester<Ctx = void> {
     });
     this.options = options;
     this.manifest = connector.manifest;
-    this.runner = new Runner(connector);
+    this.runner = new Runner(connector, openDatabase);
   }
 
   /** What `tools/list` would give this caller now. */
@@ -117,7 +115,7 @@ export class MCPFusionTester<Ctx = void> {
     return await this.send('contents', { method: 'resources/read', params }, overrides);
   }
 
-  private async send<Key extends string>(key: Key, request: Request, overrides: TestCaller = {}): Promise<Ending<Key>> {
+  private async send<Key extends string>(key: Key, request: Asked, overrides: TestCaller = {}): Promise<Ending<Key>> {
     const { options } = this;
     const {
       principal = options.principal,
