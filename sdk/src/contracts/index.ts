@@ -4,3 +4,4 @@ export * from './fault.ts';
 export * from './manifest.ts';
 export * from './source-map.ts';
 export * from './stateful.ts';
+export * from './diff.ts';
