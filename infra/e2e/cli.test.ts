@@ -20,6 +20,7 @@ test('a created project deploys untouched, and both official clients list and ca
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   const url = stdout.trim().split('\n').at(-1);
   expect(url).toBe(project.server.url);
+  expect(await project.run('lock', '--check')).toMatchObject({ code: 0 });
 
   for (const { connect } of CLIENTS) {
     await using client = await connect({ url, token: project.server.token });
@@ -48,7 +49,7 @@ test('only an unchanged bundle is "restored", wherever its sources lie', async (
 
 test('a bundle just under 1.5 MB deploys, and one over it is refused with its largest input', async () => {
   await using project = await linkedProject();
-  await project.edit('src/server.ts', 'export const', "import './ballast.ts';\nexport const");
+  await project.edit('src/server.ts', 'void', "import './ballast.ts';\nvoid");
   const ballast = (bytes) =>
     project.write({ 'src/ballast.ts': `globalThis.x = '${randomBytes(bytes / 2).toString('hex')}';` });
   await ballast(1_536_000);

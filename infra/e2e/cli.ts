@@ -1,10 +1,14 @@
 // Runs the built `mcpfusion` as an author does: a process of its own, with no settings but those it is given.
-import { spawn } from 'node:child_process';
-import { mkdir, mkdtemp, readFile, realpath, rm, writeFile } from 'node:fs/promises';
+import { spawn, spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { mkdir, mkdtemp, readFile, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { parseTar } from 'nanotar';
 
-export const CLI = join(import.meta.dirname, '../../sdk/bin/mcpfusion.mjs');
+export const REPOSITORY = join(import.meta.dirname, '../..');
+export const CLI = join(REPOSITORY, 'sdk/bin/mcpfusion.mjs');
 
 export interface CliResult {
   code: number | null;
@@ -92,4 +96,31 @@ export async function createProject(...args: string[]): Promise<Project> {
   const { code, stderr } = await runCli(['create', 'project', '--yes', ...args], { cwd: dirname(project.path) });
   if (code !== 0) throw new Error(stderr);
   return project;
+}
+
+/** What `npm ci` would give, with no network: the vendored tarballs unpacked, and the rest linked from here. */
+export async function install(project: Project): Promise<void> {
+  const lock: { packages: Record<string, { resolved?: string }> } = JSON.parse(await project.read('package-lock.json'));
+  for (const [place, { resolved }] of Object.entries(lock.packages)) {
+    if (existsSync(join(project.path, place))) continue;
+    if (resolved) {
+      const files = parseTar(
+        new Uint8Array(gunzipSync(await readFile(join(project.path, resolved.replace('file:', ''))))),
+      );
+      await project.write(
+        Object.fromEntries(files.map(({ name, data }) => [name.replace('package', place), data ?? ''])),
+      );
+    } else if (existsSync(join(REPOSITORY, place))) {
+      await mkdir(dirname(join(project.path, place)), { recursive: true });
+      await symlink(join(REPOSITORY, place), join(project.path, place));
+    }
+  }
+}
+
+/** Installs, runs the project's `tsc` and gives what it printed, which is nothing when the types hold. */
+export async function typeCheck(project: Project): Promise<string> {
+  await install(project);
+  const tsc = join(project.path, 'node_modules/typescript/bin/tsc');
+  const { stdout, stderr } = spawnSync(process.execPath, [tsc], { cwd: project.path, encoding: 'utf8' });
+  return stdout + stderr;
 }

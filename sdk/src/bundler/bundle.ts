@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { build, type BuildFailure, type Message, type Metafile } from 'esbuild';
+import { build, type BuildOptions, type Metafile } from 'esbuild';
 import { MAX_BUNDLE_BYTES } from '../contracts/deploy.ts';
 import { Fault } from '../contracts/fault.ts';
 import type { SourceMap } from '../contracts/source-map.ts';
+import { buildFault, explainFailure, isAutoDiscover, locate, requireUtf8 } from './messages.ts';
 import { nodeStubs } from './node-stubs.ts';
 import { ownSdk } from './own-sdk.ts';
+import { packageOf, platformLimits } from './platform-limits.ts';
 import { toPublicMap } from './source-map.ts';
 
 /** A connector, ready to upload. */
@@ -33,15 +35,13 @@ interface BundleOptions {
 export async function bundleConnector(options: BundleOptions): Promise<Bundle> {
   const entry = realpathSync(options.entry);
   const root = realpathSync(options.root ?? dirname(entry));
-  const tsconfig = join(root, 'tsconfig.json');
 
   const { outputFiles, metafile, warnings } = await build({
     absWorkingDir: root,
     entryPoints: [entry],
     outfile: 'connector.js',
-    // Left to itself, esbuild would also obey a tsconfig.json in any directory above the project.
-    ...(existsSync(tsconfig) ? { tsconfig } : { tsconfigRaw: {} }),
-    plugins: [ownSdk(), nodeStubs()],
+    ...tsconfigOf(root),
+    plugins: [ownSdk(), platformLimits(), nodeStubs()],
     bundle: true,
     format: 'iife',
     platform: 'browser',
@@ -58,11 +58,16 @@ export async function bundleConnector(options: BundleOptions): Promise<Bundle> {
     metafile: true,
     write: false,
     logLevel: 'silent',
-  }).catch(explainFailure);
+  }).catch(explainFailure(root));
+  if (warnings.some(isAutoDiscover)) throw buildFault(warnings.filter(isAutoDiscover));
+  requireUtf8(root, Object.keys(metafile.inputs));
 
   const output = (extension: string): string => outputFiles.find(({ path }) => path.endsWith(extension))?.text ?? '';
-  // A hashbang is a syntax error once anything precedes it. Its line stays, so that the source map holds.
-  const script = output('.js').replace(/^#!.*/, '');
+  const script = output('.js')
+    // A hashbang is a syntax error once anything precedes it. Its line stays, so that the source map holds.
+    .replace(/^#!.*/, '')
+    // The wrapper's call is in every stack trace of a boot. On a line of its own, it maps to none of the author's.
+    .replace(/\}\)\(\);\n$/, '\n$&');
   const sizeBytes = Buffer.byteLength(script);
   if (sizeBytes > MAX_BUNDLE_BYTES) throw tooLarge(sizeBytes, metafile);
   return {
@@ -74,20 +79,10 @@ export async function bundleConnector(options: BundleOptions): Promise<Bundle> {
   };
 }
 
-function locate({ location, text }: Message): string {
-  return location ? `${location.file}:${location.line}:${location.column + 1}: ${text}` : text;
-}
-
-function advise({ text }: Message): string {
-  if (text.startsWith('Top-level await')) return '\n    Move it into an async function, and call that.';
-  if (/^Could not resolve "[^./]/.test(text)) return '\n    Install this package in the project, or remove the import.';
-  return '';
-}
-
-function explainFailure(error: Error & Partial<BuildFailure>): never {
-  if (!error.errors) throw error;
-  const problems = error.errors.map((problem) => `\n  ${locate(problem)}${advise(problem)}`);
-  throw new Fault('bundle_rejected', `The connector does not build:${problems.join('')}`, { cause: error });
+/** Left to itself, esbuild would also obey a tsconfig.json in any directory above the project. */
+export function tsconfigOf(root: string): Pick<BuildOptions, 'tsconfig' | 'tsconfigRaw'> {
+  const tsconfig = join(root, 'tsconfig.json');
+  return existsSync(tsconfig) ? { tsconfig } : { tsconfigRaw: {} };
 }
 
 function tooLarge(sizeBytes: number, metafile: Metafile): Fault {
@@ -95,7 +90,7 @@ function tooLarge(sizeBytes: number, metafile: Metafile): Fault {
   for (const { inputs } of Object.values(metafile.outputs)) {
     for (const [path, { bytesInOutput }] of Object.entries(inputs)) {
       // A package counts as one input, since it is kept or dropped whole.
-      const input = /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? path;
+      const input = packageOf(path) ?? path;
       bytesByInput.set(input, (bytesByInput.get(input) ?? 0) + bytesInOutput);
     }
   }

@@ -2,7 +2,8 @@
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { Fault } from '../contracts/fault.ts';
-import { RC_FILE, readText, type Rc } from './rc-file.ts';
+import { readText } from './files.ts';
+import { RC_FILE, type Rc } from './rc-file.ts';
 import type { Shell } from './shell.ts';
 
 const DEFAULT_REMOTE = 'http://127.0.0.1:8787';
@@ -40,6 +41,10 @@ export function findRemote(rc: Rc): string {
   return parseRemote(rc.remote || DEFAULT_REMOTE);
 }
 
+export function readDotEnv(directory: string): Record<string, string | undefined> {
+  return parseEnv(readText(join(directory, '.env')));
+}
+
 /** The token in force, and where it comes from. */
 export function findToken({ cwd, env }: Shell, rc: Rc, flag?: string): { value: string; source: string } | undefined {
   const from = (source: string, text: string | undefined): ReturnType<typeof findToken> =>
@@ -47,7 +52,7 @@ export function findToken({ cwd, env }: Shell, rc: Rc, flag?: string): { value: 
   return (
     from('--token', flag) ??
     from(TOKEN_VARIABLE, env[TOKEN_VARIABLE]) ??
-    from('.env', parseEnv(readText(join(cwd, '.env')))[TOKEN_VARIABLE]) ??
+    from('.env', readDotEnv(cwd)[TOKEN_VARIABLE]) ??
     from(RC_FILE, rc.token)
   );
 }

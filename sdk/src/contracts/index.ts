@@ -5,3 +5,4 @@ export * from './manifest.ts';
 export * from './source-map.ts';
 export * from './stateful.ts';
 export * from './diff.ts';
+export * from './mask.ts';

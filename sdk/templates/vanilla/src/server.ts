@@ -1,7 +1,4 @@
 import { startServer } from '@mcpfusion/core';
-import { completeTask, f, listTasks } from './tools.ts';
-
-export const registry = f.registry();
-registry.registerAll(listTasks, completeTask);
+import { registry } from './registry.ts';
 
 void startServer({ name: '__NAME__', version: '0.1.0', registry });

@@ -1,16 +1,25 @@
-import { Fault } from '../contracts/fault.ts';
-import { fetchServer, warnIfInsecure } from './platform-client.ts';
-import { RC_FILE, readRc, updateRc } from './rc-file.ts';
-import { describeToken, findRemote, findToken, maskToken, parseToken } from './settings.ts';
-import type { Shell } from './shell.ts';
+import type { Command } from 'commander';
+import { Fault } from '../../contracts/fault.ts';
+import { fetchServer, warnIfInsecure } from '../platform-client.ts';
+import { RC_FILE, readRc, updateRc } from '../rc-file.ts';
+import { describeToken, findRemote, findToken, maskToken, parseToken } from '../settings.ts';
+import type { Shell } from '../shell.ts';
 
 interface TokenOptions {
   clear?: boolean;
   allowInsecure?: boolean;
 }
 
+export function define(command: Command, shell: Shell): void {
+  command
+    .argument('[token]', "a server's deploy token")
+    .option('--clear', 'remove the saved token')
+    .option('--allow-insecure', 'do not warn about an http: URL')
+    .action((text, options) => token(shell, text, options));
+}
+
 /** Saves a token together with the id of its server, clears it, or shows the one in force. */
-export async function token(shell: Shell, text: string | undefined, options: TokenOptions): Promise<void> {
+async function token(shell: Shell, text: string | undefined, options: TokenOptions): Promise<void> {
   if (options.clear && text !== undefined) throw new Fault('bad_request', 'Give a token or --clear, not both.');
   if (options.clear) clear(shell);
   else if (text !== undefined) await save(shell, parseToken(text), options);

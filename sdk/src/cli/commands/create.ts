@@ -1,0 +1,97 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { Option, type Command } from 'commander';
+import { Fault } from '../../contracts/fault.ts';
+import { SDK_ROOT } from '../../installation.ts';
+import { replaceFile, toJsonText } from '../files.ts';
+import { createPackageLock, describeVendored, readKnownPackages, type Package } from '../package-lock.ts';
+import { readTree } from '../read-tree.ts';
+import type { Shell } from '../shell.ts';
+import { VENDORED_DEPENDENCIES, vendoredFiles } from '../vendor.ts';
+
+/** Safe as a directory, as a package name, and inside the templates' strings. */
+const PROJECT_NAME = /^[A-Za-z0-9][\w.-]{0,99}$/;
+const VECTORS = ['vanilla'] as const;
+
+interface CreateOptions {
+  vector?: (typeof VECTORS)[number];
+  yes?: boolean;
+}
+
+type Files = Map<string, string | Uint8Array>;
+
+export function define(command: Command, shell: Shell): void {
+  command
+    .argument('[name]', 'the directory to make')
+    .addOption(new Option('--vector <vector>', 'what to start from (default: vanilla)').choices(VECTORS))
+    .option('-y, --yes', 'ask nothing, and take the defaults')
+    .action((name, options) => create(shell, name, options));
+}
+
+/** Writes a new project that deploys as it is, with nothing installed. */
+async function create(shell: Shell, givenName: string | undefined, options: CreateOptions): Promise<void> {
+  const ask = async (question: string): Promise<string | undefined> =>
+    (!options.yes && (await shell.ask?.(question))) || undefined;
+
+  const name = givenName ?? (await ask('Name of the project: '));
+  if (name === undefined) throw new Fault('bad_request', 'Name the project: "mcpfusion create NAME".');
+  if (!PROJECT_NAME.test(name)) {
+    throw new Fault(
+      'bad_request',
+      'A name starts with a letter or digit, then has up to 99 of those, ".", "_" or "-".',
+    );
+  }
+  const directory = join(shell.cwd, name);
+  if (existsSync(directory) && readdirSync(directory).length > 0) {
+    throw new Fault('conflict', `${directory} already exists and is not empty. Choose another name.`);
+  }
+
+  const files: Files = new Map([...readTemplate(name), ...packageFiles(name)]);
+  for (const [path, data] of files) replaceFile(join(directory, path), data);
+
+  shell.print(`Created ${name}. Next:
+
+  cd ${name}
+  npm ci
+  npm test
+  npx mcpfusion remote URL --server-id ID --token DEPLOY_TOKEN
+  npx mcpfusion deploy`);
+}
+
+function readTemplate(name: string): Files {
+  return new Map(
+    readTree(join(SDK_ROOT, 'dist/templates'), 'vanilla').map(({ name: path, data }) => [
+      // Under its real name, npm would leave the file out of the SDK's package.
+      path.replace('vanilla/', '').replace(/^_gitignore$/, '.gitignore'),
+      data.toString().replaceAll('__NAME__', name),
+    ]),
+  );
+}
+
+function packageFiles(name: string): Files {
+  const tarballs = vendoredFiles();
+  const known = readKnownPackages();
+  const tools = ['@types/node', 'typescript'].map((tool) => [tool, known[`node_modules/${tool}`]?.version]);
+  const manifest: Package = {
+    name: name.toLowerCase(),
+    version: '0.1.0',
+    private: true,
+    type: 'module',
+    engines: { node: '>=20.19' },
+    scripts: {
+      dev: 'mcpfusion dev',
+      test: 'mcpfusion test',
+      typecheck: 'tsc',
+      lock: 'mcpfusion lock',
+      deploy: 'mcpfusion deploy',
+    },
+    dependencies: VENDORED_DEPENDENCIES,
+    devDependencies: Object.fromEntries(tools),
+    allowScripts: { esbuild: false },
+  };
+  return new Map<string, string | Uint8Array>([
+    ...tarballs,
+    ['package.json', toJsonText(manifest)],
+    ['package-lock.json', toJsonText(createPackageLock(manifest, { ...known, ...describeVendored(tarballs) }))],
+  ]);
+}
