@@ -7,3 +7,37 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return isRecord(value) && typeof value.then === 'function';
 }
+
+/** A value, now or later. */
+export type Eventually<Value> = Value | PromiseLike<Value>;
+
+/** Like `then`, but a value that is already there costs no turn of the microtask queue. */
+export function andThen<Value, Next>(
+  value: Eventually<Value>,
+  next: (value: Value) => Eventually<Next>,
+): Eventually<Next> {
+  return isThenable(value) ? Promise.resolve<Value>(value).then(next) : next(value);
+}
+
+/** A copy without the fields that are `undefined` or an empty array. */
+export function compact<Fields extends object>(fields: Fields): Partial<Fields> {
+  const kept = Object.entries(fields).filter(([, value]) =>
+    Array.isArray(value) ? value.length > 0 : value !== undefined,
+  );
+  // Only whole entries were removed.
+  return Object.fromEntries(kept) as Partial<Fields>;
+}
+
+/** JSON with sorted keys, so that equal values give equal text. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, inner: unknown) =>
+    isRecord(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
+  );
+}
+
+/** Refuses a setting that is not a whole number of at least `least`. */
+export function assertCount(what: string, value: unknown, least: number): asserts value is number {
+  if (typeof value !== 'number' || !Number.isInteger(value) || value < least) {
+    throw new RangeError(`${what} must be a whole number, ${least} or more.`);
+  }
+}

@@ -42,6 +42,7 @@ const viewSchema = z.object({
   hidden: names.optional(),
   redacted: names.optional(),
   maxItems: z.number().optional(),
+  maxNestedItems: z.number().optional(),
   /** What it computes per call: `ui`, `collectionUi`, `rules`, `collectionRules`, `suggest`, `collectionSuggest`. */
   callbacks: names.optional(),
   /** The connector's tools that its suggestion callbacks name in their source. */

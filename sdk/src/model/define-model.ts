@@ -1,5 +1,5 @@
 import { Field, type Fields, type FieldType } from './field.ts';
-import { markHidden } from './hidden.ts';
+import { mark } from './hidden.ts';
 
 declare const ROW: unique symbol;
 
@@ -22,7 +22,7 @@ export interface Model<Row = Record<string, unknown>> {
 
 type ScalarKind = Exclude<FieldType['kind'], 'enum' | 'object' | 'list'>;
 
-/** The `m` of {@link defineModel}. Each label reaches the agent as a rule. */
+/** The `m` of {@link defineModel}. Each label reaches the agent as a rule. `json` declares a whole value of any form. */
 export interface ModelBuilder extends Record<ScalarKind, (label?: string) => Field> {
   enum(label: string, values: readonly string[]): Field;
   object(label: string, shape: Fields): Field;
@@ -32,7 +32,7 @@ export interface ModelBuilder extends Record<ScalarKind, (label?: string) => Fie
   casts(fields: Fields): void;
   /** Keys that never reach the agent, at any depth, whether they are cast or not. */
   hidden(names: readonly string[]): void;
-  /** Fields that no input profile includes. */
+  /** Fields that no input profile includes, at any depth. */
   guarded(names: readonly string[]): void;
   /** Input profiles, such as `create`, `update` and `filter`. */
   fillable(profiles: Record<string, readonly string[]>): void;
@@ -66,6 +66,7 @@ export function defineModel<Row = Record<string, unknown>>(
     number: scalar('number'),
     id: scalar('id'),
     boolean: scalar('boolean'),
+    json: scalar('json'),
     enum: (label, values) => new Field({ kind: 'enum', values }, label),
     object: (label, shape) => new Field({ kind: 'object', shape: { ...shape } }, label),
     list: (label, shape) => new Field({ kind: 'list', shape: { ...shape } }, label),
@@ -79,7 +80,7 @@ export function defineModel<Row = Record<string, unknown>>(
     },
   });
 
-  const fields = markHidden(casts, hidden);
+  const fields = mark(mark(casts, 'hidden', hidden), 'guarded', guarded);
   const options = new Map(Object.entries(casts).map(([key, field]) => [key, field.options]));
   return {
     name,

@@ -1,6 +1,6 @@
 /** What a field holds. */
 export type FieldType =
-  | { kind: 'string' | 'text' | 'uuid' | 'date' | 'timestamp' | 'number' | 'id' | 'boolean' }
+  | { kind: 'string' | 'text' | 'uuid' | 'date' | 'timestamp' | 'number' | 'id' | 'boolean' | 'json' }
   | { kind: 'enum'; values: readonly string[] }
   | { kind: 'object' | 'list'; shape: Fields };
 
@@ -35,6 +35,7 @@ export class Field {
     return this;
   }
 
+  /** Listed with the parameter that `fromModel` makes of this field. */
   examples(values: readonly unknown[]): this {
     this.options.examples = values;
     return this;

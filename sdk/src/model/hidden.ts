@@ -1,15 +1,16 @@
-// A Model's hidden names travel with its fields, so that they hold however those are used: as `model.schema`, nested in
-// another Model, or spread into a new shape. Each Model has its own symbol, so spreading two keeps both lists.
+// A Model's hidden and guarded names travel with its fields, so that they hold however those are used: as
+// `model.schema`, nested in another Model, or spread into a new shape. Each Model has its own symbols, so spreading two
+// keeps the lists of both.
 
-const MARK = 'hidden fields';
+type Mark = 'hidden' | 'guarded';
 
-export function markHidden<Shape extends object>(shape: Shape, names: readonly string[]): Shape {
-  return { ...shape, [Symbol(MARK)]: names };
+export function mark<Shape extends object>(shape: Shape, as: Mark, names: readonly string[]): Shape {
+  return { ...shape, [Symbol(as)]: names };
 }
 
-export function hiddenIn(shape: object): string[] {
+export function markedIn(shape: object, as: Mark): string[] {
   return Object.getOwnPropertySymbols(shape)
-    .filter((symbol) => symbol.description === MARK)
+    .filter((symbol) => symbol.description === as)
     .flatMap((symbol): string[] => Reflect.get(shape, symbol));
 }
 

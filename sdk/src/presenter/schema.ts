@@ -2,10 +2,11 @@
 // has no way through. Each value is read once, and what was checked is what is kept.
 import type { Model } from '../model/define-model.ts';
 import { Field, type FieldType } from '../model/field.ts';
-import { dropHidden, hiddenIn } from '../model/hidden.ts';
+import { dropHidden, markedIn } from '../model/hidden.ts';
+import { describeField } from '../model/json-schema.ts';
 import { isRecord } from '../values.ts';
 import { mismatch, readList, rethrowAt, warnWhenEmptied, type Reader } from './reader.ts';
-import { compileStandardSchema, isStandardSchema, type StandardSchema } from './standard-schema.ts';
+import { compileStandardSchema, isStandardSchema, outlineOf, type StandardSchema } from './standard-schema.ts';
 
 /** Fields by name, each from a Model or a schema library. */
 export type Shape = Readonly<Record<string, Field | StandardSchema>>;
@@ -19,21 +20,44 @@ export interface CompiledSchema {
   rules: string[];
   /** Every name that is hidden anywhere in the schema. */
   hidden: Set<string>;
+  /** What leaves, in JSON Schema. Absent when there is no schema. */
+  outline?: Record<string, unknown>;
 }
 
 interface Scope {
   presenter: string;
+  lenient: boolean;
   path: string[];
   /** The names hidden from this depth down. */
   hidden: ReadonlySet<string>;
-  found: Omit<CompiledSchema, 'read'>;
+  found: Omit<CompiledSchema, 'read' | 'outline'>;
 }
 
-export function compileSchema(presenter: string, source: SchemaSource): CompiledSchema {
+export function compileSchema(presenter: string, source: SchemaSource, lenient: boolean): CompiledSchema {
   const found = { rules: [], hidden: new Set<string>() };
-  const scope = { presenter, path: [], hidden: new Set<string>(), found };
-  if (isStandardSchema(source)) return { read: compileMember(source, scope), ...found };
-  return { read: compileShape(isModel(source) ? source.schema : source, scope), ...found };
+  const scope = { presenter, lenient, path: [], hidden: new Set<string>(), found };
+  if (isStandardSchema(source)) return { read: compileMember(source, scope), outline: outline(source), ...found };
+  const shape = isModel(source) ? source.schema : source;
+  return { read: compileShape(shape, scope), outline: outlineShape(shape, []), ...found };
+}
+
+function outlineShape(shape: Shape, hiddenAbove: string[]): Record<string, unknown> {
+  const hidden = [...hiddenAbove, ...markedIn(shape, 'hidden')];
+  const properties = Object.entries(shape)
+    .filter(([key]) => !hidden.includes(key))
+    .map(([key, member]) => [
+      key,
+      member instanceof Field ? describeField(member.type, (inner) => outlineShape(inner, hidden)) : outline(member),
+    ]);
+  return { type: 'object', properties: Object.fromEntries(properties) };
+}
+
+function outline(schema: StandardSchema): Record<string, unknown> {
+  const isNote = (key: string, value: unknown): boolean =>
+    typeof value === 'string' && ['description', '$schema'].includes(key);
+  return JSON.parse(
+    JSON.stringify(outlineOf(schema), (key, value: unknown) => (isNote(key, value) ? undefined : value)),
+  );
 }
 
 function isModel(source: Model<unknown> | Shape): source is Model<unknown> {
@@ -45,7 +69,7 @@ function describePlace({ presenter, path }: Scope): string {
 }
 
 function compileShape(shape: Shape, scope: Scope): Reader {
-  const hidden = new Set([...scope.hidden, ...hiddenIn(shape)]);
+  const hidden = new Set([...scope.hidden, ...markedIn(shape, 'hidden')]);
   for (const name of hidden) scope.found.hidden.add(name);
   const members = Object.entries(shape)
     .filter(([key]) => !hidden.has(key) && key !== '__proto__')
@@ -92,6 +116,7 @@ function compileMember(member: unknown, scope: Scope): Reader {
 }
 
 function compileField(type: FieldType, scope: Scope): Reader {
+  if (scope.lenient && !('shape' in type) && type.kind !== 'json') return readScalar;
   switch (type.kind) {
     case 'string':
     case 'text':
@@ -106,6 +131,8 @@ function compileField(type: FieldType, scope: Scope): Reader {
       return (value) => (Number.isFinite(value) ? value : mismatch('a finite number', value));
     case 'boolean':
       return (value) => (typeof value === 'boolean' || value === undefined ? value : mismatch('a boolean', value));
+    case 'json':
+      return (value) => dropHidden(value, scope.hidden);
     case 'enum': {
       const allowed = new Set<unknown>([...type.values, null, undefined]);
       return (value) => (allowed.has(value) ? value : mismatch(`one of ${type.values.join(', ')}`, value));
@@ -118,10 +145,16 @@ function compileField(type: FieldType, scope: Scope): Reader {
       const read = compileShape(type.shape, scope);
       return (value) => {
         if (Array.isArray(value)) return readList(value, read);
-        return value === undefined ? value : mismatch('an array', value);
+        return value === undefined || (value === null && scope.lenient) ? value : mismatch('an array', value);
       };
     }
   }
+}
+
+function readScalar(value: unknown): unknown {
+  if (value instanceof Date) return value.toJSON();
+  const isScalar = typeof value === 'string' || typeof value === 'boolean' || typeof value === 'number';
+  return isScalar || isAbsent(value) ? value : mismatch('a string, number or boolean', value);
 }
 
 function readString(value: unknown): unknown {

@@ -7,12 +7,15 @@ interface Outcome {
   readonly issues?: readonly { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] }[];
 }
 
-/** The part of the Standard Schema interface that a Presenter uses. zod, Valibot and ArkType implement it. */
+/** The part of the Standard Schema interface that the framework uses. zod, Valibot and ArkType implement it. */
 export interface StandardSchema<Output = unknown> {
   readonly '~standard': {
     validate(value: unknown): Outcome | Promise<Outcome>;
     readonly types?: { readonly output: Output };
-    readonly jsonSchema?: { output(options: { target: string; libraryOptions?: Record<string, unknown> }): object };
+    readonly jsonSchema?: Record<
+      'input' | 'output',
+      (options: { target: 'draft-2020-12'; libraryOptions?: Record<string, unknown> }) => object
+    >;
   };
 }
 
@@ -27,7 +30,7 @@ export function compileStandardSchema(
   onLabel: (path: string[], label: string | undefined) => void,
 ): Reader {
   const standard = schema['~standard'];
-  const outline = describe(schema);
+  const outline = outlineOf(schema);
   const prune = compilePruner(outline);
   const warn = warnWhenEmptied(where);
   reportLabels(outline, [], onLabel);
@@ -46,7 +49,7 @@ export function compileStandardSchema(
   };
 }
 
-function describe(schema: StandardSchema): JsonSchema {
+export function outlineOf(schema: StandardSchema): JsonSchema {
   const converter = schema['~standard'].jsonSchema;
   try {
     if (converter) return converter.output({ target: 'draft-2020-12', libraryOptions: { unrepresentable: 'any' } });

@@ -3,14 +3,28 @@
 
 /** A `<` that starts one of the framework's blocks, however it is spaced or cased. */
 const BLOCK_START =
-  /<(?=[\s/\p{Cf}]*(?:ui_passthrough|llm_directives|domain_rules|action_suggestions|tool_error|validation_error|cache_invalidation))/giu;
+  /<(?=[\s/\p{Cf}]*(?:ui_passthrough|llm_directives|domain_rules|action_suggestions|tool_error|validation_error|cache_invalidation|(?:dataset|visual_context|system_guidance)\b))/giu;
+
+/** The ampersand is last, as it must be the last to be restored. */
+const ENTITIES: Record<string, string> = {
+  '<': '&lt;',
+  '>': '&gt;',
+  '"': '&quot;',
+  "'": '&apos;',
+  '\n': '&#10;',
+  '&': '&amp;',
+};
 
 export function escapeText(text: string): string {
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
 }
 
 export function escapeAttribute(text: string): string {
-  return escapeText(text).replaceAll('>', '&gt;').replaceAll('"', '&quot;').replaceAll("'", '&apos;');
+  return text.replace(/[&<>"'\n]/g, (character) => ENTITIES[character] ?? character);
+}
+
+export function unescapeAttribute(text: string): string {
+  return Object.entries(ENTITIES).reduce((plain, [character, entity]) => plain.replaceAll(entity, character), text);
 }
 
 /** For Markdown, code and diagrams, which full escaping would break: only the framework's own tags are escaped. */
@@ -29,6 +43,9 @@ export function bullets(items: readonly string[]): string {
   return items.map((item) => `- ${String(item).replace(/\r\n?|\n/g, '\n  ')}`).join('\n');
 }
 
-export function listBlock(tag: 'domain_rules' | 'action_suggestions', items: readonly string[]): string {
+export function listBlock(
+  tag: 'llm_directives' | 'domain_rules' | 'action_suggestions',
+  items: readonly string[],
+): string {
   return items.length === 0 ? '' : `<${tag}>\n${escapeBlockTags(bullets(items))}\n</${tag}>`;
 }

@@ -1,5 +1,5 @@
 import { escapeAttribute, escapeText } from './markup.ts';
-import { textResponse, type ToolResponse } from './response.ts';
+import { textResponse, ToolResponse } from './response.ts';
 
 interface ToolErrorOptions {
   message: string;
@@ -14,21 +14,27 @@ interface ToolErrorOptions {
 }
 
 /** Builds an error that tells the agent what went wrong and how to recover. */
-export function toolError(code: string, options: ToolErrorOptions): ToolResponse {
-  const { message, suggestion, availableActions = [], details = {}, retryAfter, severity = 'error' } = options;
-  const element = (tag: string, text: unknown): string => `<${tag}>${escapeText(String(text))}</${tag}>`;
+export function toolError(code: string | undefined, options: ToolErrorOptions): ToolResponse {
+  const { message, suggestion, availableActions = [], details = {}, retryAfter, severity } = options;
+  const attribute = (name: string, value?: string): string => (value ? ` ${name}="${escapeAttribute(value)}"` : '');
+  const element = (tag: string, text: unknown): string => `  <${tag}>${escapeText(String(text))}</${tag}>`;
   const detailLines = Object.entries(details).map(
-    ([key, value]) => `  <detail key="${escapeAttribute(key)}">${escapeText(String(value))}</detail>`,
+    ([key, value]) => `    <detail key="${escapeAttribute(key)}">${escapeText(String(value))}</detail>`,
   );
 
-  const lines = [`<tool_error code="${escapeAttribute(code)}" severity="${escapeAttribute(severity)}">`];
+  const lines = [`<tool_error${attribute('code', code)}${attribute('severity', severity)}>`];
   lines.push(element('message', message));
   if (suggestion) lines.push(element('recovery', suggestion));
   if (availableActions.length > 0) lines.push(element('available_actions', availableActions.join(', ')));
-  if (detailLines.length > 0) lines.push('<details>', detailLines.join('\n'), '</details>');
+  if (detailLines.length > 0) lines.push('  <details>', detailLines.join('\n'), '  </details>');
   if (retryAfter !== undefined) lines.push(element('retry_after', `${retryAfter} seconds`));
   lines.push('</tool_error>');
   return textResponse(lines.join('\n'), severity !== 'warning');
+}
+
+/** An error that has only a message, and perhaps a code. */
+export function error(message: string, code?: string): ToolResponse {
+  return toolError(code, { message });
 }
 
 /** The chained form of {@link toolError}. A handler may return it or throw it, with or without `.build()`. */
@@ -77,4 +83,9 @@ export class ToolError extends Error {
     Object.assign(this.options, options);
     return this;
   }
+}
+
+/** Whether `value` is an answer, or an error that builds one. */
+export function isBuilt(value: unknown): value is ToolResponse | ToolError {
+  return value instanceof ToolResponse || value instanceof ToolError;
 }

@@ -1,11 +1,16 @@
-import { escapeAttribute, escapeText } from '../response/markup.ts';
-import { textResponse, type ToolResponse } from '../response/response.ts';
+import { isStandardSchema, type StandardSchema } from '../presenter/standard-schema.ts';
+import { isRecord, isThenable } from '../values.ts';
+import { compileJsonSchema, type Problem } from './json-schema.ts';
 
 /** A parameter's type: how it is listed, checked and named in an error. */
 export interface ParameterType {
-  schema: object;
+  schema: Record<string, unknown>;
   expected: string;
   accepts(value: unknown): boolean;
+  /** Where inside a refused value the faults are. */
+  problems?(value: unknown): Problem[];
+  /** What the handler gets for an accepted value, where that differs from what was sent. */
+  parse?(value: unknown): unknown;
 }
 
 export interface Parameter {
@@ -49,70 +54,66 @@ export function oneOf(values: readonly string[]): ParameterType {
   };
 }
 
+/** A type from JSON Schema, or from a library that can give its JSON Schema. */
+export function fromSchema(source: object): ParameterType {
+  if (isStandardSchema(source)) return fromStandardSchema(source);
+  const check = compileJsonSchema(source);
+  return {
+    schema: { ...source },
+    expected: 'a value as the schema describes it',
+    accepts: (value) => check(value),
+    problems(value) {
+      const problems: Problem[] = [];
+      check(value, { path: [], problems });
+      return problems;
+    },
+  };
+}
+
+function fromStandardSchema({ '~standard': standard }: StandardSchema): ParameterType {
+  if (!standard.jsonSchema) {
+    throw new TypeError('This schema cannot give its JSON Schema. Use zod 4.2 or later, or pass JSON Schema itself.');
+  }
+  const validate = (value: unknown): Awaited<ReturnType<typeof standard.validate>> => {
+    const outcome = standard.validate(value);
+    if (isThenable(outcome)) throw new TypeError("A parameter's schema must not be asynchronous.");
+    return outcome;
+  };
+  return {
+    schema: { ...standard.jsonSchema.input({ target: 'draft-2020-12' }) },
+    expected: 'a value as the schema describes it',
+    accepts: (value) => !validate(value).issues,
+    parse: (value) => validate(value).value,
+    problems: (value) =>
+      (validate(value).issues ?? []).map(({ message, path = [] }) => {
+        const keys = path.map((step) => String(typeof step === 'object' ? step.key : step));
+        return { path: keys, message, sent: keys.reduce((inner, key) => Object(inner)[key], value) };
+      }),
+  };
+}
+
 export function toInputSchema(parameters: readonly Parameter[]): { type: 'object'; [keyword: string]: unknown } {
   const required = parameters.filter((parameter) => parameter.required).map(({ name }) => name);
-  const properties = parameters.map(({ name, type, description }) => [
-    name,
-    { ...type.schema, ...(description && { description }) },
-  ]);
+  const definitions: Record<string, unknown> = {};
+  const properties = parameters.map(({ name, type, description }) => {
+    const { $defs, $schema: _dialect, $id: _id, ...schema } = repoint(type.schema, name);
+    for (const [key, value] of Object.entries(isRecord($defs) ? $defs : {})) definitions[`${name}.${key}`] = value;
+    return [name, { ...schema, ...(description && { description }) }];
+  });
   return {
     type: 'object',
     properties: Object.fromEntries(properties),
     ...(required.length > 0 && { required }),
     additionalProperties: false,
+    ...(Object.keys(definitions).length > 0 && { $defs: definitions }),
   };
 }
 
-type Arguments = Record<string, unknown>;
-
-/** Makes a strict check of a call's arguments, which gives the error to answer with, or nothing when they are valid. */
-export function compileValidator(
-  action: string,
-  parameters: readonly Parameter[],
-): (args: Arguments) => ToolResponse | undefined {
-  const byName = new Map(parameters.map((parameter) => [parameter.name, parameter]));
-  const requiredCount = parameters.filter(({ required }) => required).length;
-  return (args) => {
-    let missing = requiredCount;
-    for (const name in args) {
-      const parameter = byName.get(name);
-      if (!parameter?.type.accepts(args[name])) return explain(action, byName, args);
-      if (parameter.required) missing--;
-    }
-    return missing === 0 ? undefined : explain(action, byName, args);
-  };
-}
-
-const MAX_QUOTED_CHARACTERS = 50;
-const MAX_QUOTED_KEYS = 10;
-
-function quote(value: unknown): string {
-  const text = JSON.stringify(value) ?? 'nothing';
-  if (text.length <= MAX_QUOTED_CHARACTERS) return text;
-  return `${text.slice(0, MAX_QUOTED_CHARACTERS - 1).toWellFormed()}…`;
-}
-
-function explain(action: string, parameters: ReadonlyMap<string, Parameter>, args: Arguments): ToolResponse {
-  const lines = [`<validation_error action="${escapeAttribute(action)}">`];
-  const report = (name: string, problem: string): void => {
-    lines.push(`<field name="${escapeAttribute(name)}">${escapeText(problem)}</field>`);
-  };
-
-  for (const { name, type, required } of parameters.values()) {
-    if (!Object.hasOwn(args, name)) {
-      if (required) report(name, `Missing. Expected ${type.expected}.`);
-    } else if (!type.accepts(args[name])) {
-      report(name, `Invalid value. You sent ${quote(args[name])}. Expected ${type.expected}.`);
-    }
-  }
-  const unknown = Object.keys(args).filter((name) => !parameters.has(name));
-  if (unknown.length > 0) {
-    const sent = unknown.slice(0, MAX_QUOTED_KEYS).map(quote).join(', ');
-    const expected = parameters.size > 0 ? `only ${[...parameters.keys()].join(', ')}` : 'no parameters';
-    report('(root)', `Unknown keys: ${sent}${unknown.length > MAX_QUOTED_KEYS ? ', …' : ''}. Expected ${expected}.`);
-  }
-
-  lines.push('<recovery>Nothing was run. Correct these fields and call the tool again.</recovery>');
-  lines.push('</validation_error>');
-  return textResponse(lines.join('\n'), true);
+/** A parameter's references start at its own schema. In the listing they start at the tool's, which holds all `$defs`. */
+function repoint(schema: object, name: string): Record<string, unknown> {
+  const step = encodeURIComponent(name.replaceAll('~', '~0').replaceAll('/', '~1'));
+  return JSON.parse(JSON.stringify(schema), (key, value: unknown) => {
+    if (key !== '$ref' || typeof value !== 'string' || !value.startsWith('#')) return value;
+    return value.startsWith('#/$defs/') ? `#/$defs/${step}.${value.slice(8)}` : `#/properties/${step}${value.slice(1)}`;
+  });
 }

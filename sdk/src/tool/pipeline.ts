@@ -1,93 +1,43 @@
-// One tool's path through a call: validate, build the context, run the handler, present, cap. It is compiled once per
-// tool and never rejects. It chains promises by hand, as a handler that returns at once should cost no extra turn.
-import type { Principal, ToolCall } from '../contracts/connector.ts';
+// One tool's path through a call, compiled once: validate, build the context, run the middleware, wait for a turn, run
+// the handler, present, cap. It never rejects.
+import type { CallChannel, ToolCall } from '../contracts/connector.ts';
+import type { Step } from '../middleware/chain.ts';
 import { capBytes } from '../response/egress.ts';
-import { toJson } from '../response/markup.ts';
-import { textResponse, ToolResponse } from '../response/response.ts';
-import { ToolError, toolError } from '../response/tool-error.ts';
-import { isRecord, isThenable } from '../values.ts';
-import { limitConcurrency } from './concurrency.ts';
-import { compileValidator } from './parameters.ts';
+import { ToolResponse } from '../response/response.ts';
+import { andThen, type Eventually } from '../values.ts';
+import { compileAnswer } from './answer.ts';
+import { limitConcurrency, oneAtATime } from './concurrency.ts';
+import { drain, isGenerator } from './progress.ts';
+import { actionPath, compileRun, toFailure, type Outcome, type ServerScope } from './run.ts';
 import type { ToolSpec } from './tool.ts';
+import { compileValidator } from './validation.ts';
 
-/** Makes the author's part of a call's context. */
-export type ContextFactory<Ctx = unknown> = (call: { callId: string; principal: Principal }) => Ctx | Promise<Ctx>;
+export type Pipeline = (call: ToolCall, channel: CallChannel) => Eventually<Outcome>;
 
-export type Pipeline = (call: ToolCall) => ToolResponse | Promise<ToolResponse>;
+export function compilePipeline(spec: ToolSpec, server: ServerScope): Pipeline {
+  const { id, annotations, middleware, handler, concurrency, maxEgressBytes } = spec;
+  const entry = { id, middleware, readOnly: annotations.readOnlyHint === true };
+  const validate = compileValidator(actionPath(id), spec.parameters);
+  const answer = compileAnswer(spec);
 
-const ONE_AT_A_TIME = { maxActive: 1, maxQueue: 1000 };
+  let last: Step = (ctx, input) => {
+    const value = handler(input, ctx);
+    return andThen(isGenerator(value) ? drain(value, ctx.mcp) : value, (settled) => answer(settled, ctx));
+  };
+  if (annotations.destructiveHint) last = oneAtATime(id, last);
+  if (concurrency) last = limitConcurrency(concurrency, last);
+  const run = compileRun(entry, server, last);
 
-export function compilePipeline(spec: ToolSpec, contextFactory: ContextFactory | undefined): Pipeline {
-  const { id, verb, presenter, maxEgressBytes } = spec;
-  const action = id.includes('.') ? id.replace('.', '/') : `${id}/default`;
-  const validate = compileValidator(action, spec.parameters);
-  const handler = verb === 'mutation' ? limitConcurrency(spec.handler, ONE_AT_A_TIME) : spec.handler;
-
-  const cap = (response: ToolResponse): ToolResponse =>
-    maxEgressBytes === undefined ? response : capBytes(response, maxEgressBytes);
-
-  const fail = (error: unknown): ToolResponse => cap(isBuilt(error) ? error.build() : crashed(error, action, verb));
-
-  function present(value: unknown, ctx: object): ToolResponse {
-    if (isBuilt(value)) return value.build();
-    if (value === undefined || value === null || value === '') return textResponse('OK');
-    if (presenter) return presenter.make(value, ctx);
-    return textResponse(typeof value === 'string' ? value : toJson(value));
-  }
-
-  function answer(value: unknown, ctx: object): ToolResponse {
+  const pipeline: Pipeline = (call, channel) => {
     try {
-      return cap(present(value, ctx));
+      const input = validate(call.params.arguments);
+      return input instanceof ToolResponse ? input : run(call, channel, input);
     } catch (error) {
-      return fail(error);
-    }
-  }
-
-  function run(call: ToolCall, base: unknown): ToolResponse | Promise<ToolResponse> {
-    const ctx = freshContext(base, call.principal);
-    const value = handler(call.params.arguments, ctx);
-    return isThenable(value)
-      ? Promise.resolve(value).then((settled) => answer(settled, ctx), fail)
-      : answer(value, ctx);
-  }
-
-  return (call) => {
-    try {
-      const invalid = validate(call.params.arguments);
-      if (invalid) return cap(invalid);
-      const base = contextFactory?.({ callId: call.callId, principal: call.principal });
-      if (!isThenable(base)) return run(call, base);
-      return Promise.resolve(base)
-        .then((settled) => run(call, settled))
-        .catch(fail);
-    } catch (error) {
-      return fail(error);
+      return toFailure(error, entry);
     }
   };
-}
-
-function isBuilt(value: unknown): value is ToolResponse | ToolError {
-  return value instanceof ToolResponse || value instanceof ToolError;
-}
-
-/** A copy, so that calls share nothing even when the factory hands each the same object. */
-function freshContext(base: unknown, principal: Principal): object {
-  if (!isRecord(base)) return { principal };
-  const prototype: object | null = Object.getPrototypeOf(base);
-  const ctx = { ...base, principal };
-  return prototype === Object.prototype ? ctx : Object.setPrototypeOf(ctx, prototype);
-}
-
-function crashed(error: unknown, action: string, verb: ToolSpec['verb']): ToolResponse {
-  console.error(`[${action}]`, error);
-  const text = isRecord(error) ? error.message : error;
-  const message = typeof text === 'string' && text !== '' ? text : 'The tool failed without a message.';
-  return toolError('INTERNAL_ERROR', {
-    // Wrapped errors often quote the stack of their cause.
-    message: `[${action}] ${message.replace(/\r?\n[ \t]+at .*/g, '')}`,
-    suggestion:
-      verb === 'query'
-        ? 'Try again only if the message points to a passing fault. Otherwise report it to the user.'
-        : 'The call may have taken effect. Check the current state before you repeat it.',
-  });
+  if (maxEgressBytes === undefined) return pipeline;
+  const cap = (outcome: Outcome): Outcome =>
+    outcome instanceof ToolResponse ? capBytes(outcome, maxEgressBytes) : outcome;
+  return (call, channel) => andThen(pipeline(call, channel), cap);
 }

@@ -1,22 +1,43 @@
-import type { Principal } from '../contracts/connector.ts';
 import type { ManifestTool } from '../contracts/manifest.ts';
-import type { ToolResponse } from '../response/response.ts';
-import { toInputSchema, type Parameter } from './parameters.ts';
+import type { Middleware } from '../middleware/middleware.ts';
+import type { Model } from '../model/define-model.ts';
+import type { Presenter } from '../presenter/presenter.ts';
+import { compact } from '../values.ts';
+import { listedName } from './names.ts';
+import { toInputSchema, type Parameter, type ParameterType } from './parameters.ts';
+import { compilePipeline, type Pipeline } from './pipeline.ts';
+import type { ServerScope } from './run.ts';
+import type { Arguments } from './validation.ts';
 
-/** A handler's `ctx`: what `contextFactory` gave, and who is calling. Each call has its own. */
-export type Context<Ctx = void> = ([Ctx] extends [void] ? unknown : Ctx) & { principal: Principal };
+type Listing = ManifestTool['listing'];
+
+/** MCP's hints about a tool. `readOnlyHint` and `destructiveHint` also decide how it is run and who may call it. */
+export type Annotations = NonNullable<Listing['annotations']>;
 
 /** Everything that an author said about one tool, as plain data. */
 export interface ToolSpec {
   /** `tool` or `tool.action`. */
   id: string;
-  verb: 'query' | 'mutation' | 'action';
+  annotations: Annotations;
+  title?: string;
   description?: string;
   instructions?: string;
+  icons?: Listing['icons'];
+  tags: readonly string[];
   parameters: readonly Parameter[];
+  /** Those that `fromModel` took parameters from. */
+  models: readonly Model<unknown>[];
+  /** The router's, then the tool's own. */
+  middleware: readonly Middleware[];
+  concurrency?: { maxActive: number; maxQueue: number };
   maxEgressBytes?: number;
-  presenter?: { make(data: unknown, ctx: unknown): ToolResponse };
-  handler(input: unknown, ctx: unknown): unknown;
+  presenter?: Presenter;
+  output?: ParameterType;
+  cacheControl?: 'immutable' | 'no-store';
+  invalidates: readonly string[];
+  binding?: { states: string[]; event: string | undefined };
+  proxy?: string;
+  handler: (input: Arguments, ctx: object) => unknown;
 }
 
 /** A finished tool, ready to be registered. */
@@ -31,28 +52,24 @@ export class Tool {
   getName(): string {
     return this.spec.id;
   }
-}
 
-const VERBS = {
-  query: { suffix: ' [READ-ONLY]', annotations: { readOnlyHint: true, destructiveHint: false } },
-  mutation: { suffix: ' [DESTRUCTIVE]', annotations: { destructiveHint: true } },
-  action: { suffix: '', annotations: { destructiveHint: false } },
-};
-
-/** Some clients refuse a dot in a tool's name. */
-export function listedName(id: string): string {
-  return id.replace('.', '_');
-}
-
-export function describeTool({ id, verb, description = id, instructions, parameters }: ToolSpec): ManifestTool {
-  const { suffix, annotations } = VERBS[verb];
-  return {
-    id,
-    listing: {
+  /** Gives the tool's listing, and as `execute` its whole chain of middleware and handler, compiled to one closure. */
+  buildToolDefinition(server: ServerScope = {}): Listing & { execute: Pipeline } {
+    const { id, annotations, title, description = id, instructions, icons, output, cacheControl } = this.spec;
+    const parts = [
+      instructions && `[INSTRUCTIONS] ${instructions}\n\n`,
+      description,
+      annotations.readOnlyHint && ' [READ-ONLY]',
+      annotations.destructiveHint && ' [DESTRUCTIVE]',
+      cacheControl && ` [Cache-Control: ${cacheControl}]`,
+    ];
+    return {
       name: listedName(id),
-      description: `${instructions ? `[INSTRUCTIONS] ${instructions}\n\n` : ''}${description}${suffix}`,
-      inputSchema: toInputSchema(parameters),
+      description: parts.filter(Boolean).join(''),
+      inputSchema: toInputSchema(this.spec.parameters),
       annotations: { ...annotations },
-    },
-  };
+      ...compact({ title, icons, outputSchema: output && { ...output.schema, type: 'object' as const } }),
+      execute: compilePipeline(this.spec, server),
+    };
+  }
 }
