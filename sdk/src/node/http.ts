@@ -2,14 +2,20 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
-import { localhostAllowedHostnames } from '@modelcontextprotocol/server';
+import { localhostAllowedHostnames, readRequestBody } from '@modelcontextprotocol/server';
 import type { HttpOptions, RunningServer } from '../server/options.ts';
-import { refuse } from '../targets/http-guard.ts';
+import { refuse, type ReadText } from '../targets/http-guard.ts';
 import { createEndpoint } from '../targets/http.ts';
 import type { Service } from '../targets/service.ts';
 import { Sessions } from '../targets/sessions.ts';
 
 const PATH = '/mcp';
+
+/** Node's parser holds a body to its stated length, so one that is within the cap needs no counting stream. */
+const readText: ReadText = async (request, maxBytes) =>
+  Number(request.headers.get('content-length') ?? Infinity) <= maxBytes
+    ? { tooLarge: false, text: await request.text() }
+    : await readRequestBody(request, maxBytes);
 
 export async function serveOverHttp(
   service: Service,
@@ -32,7 +38,7 @@ export async function serveOverHttp(
   const sessions = new Sessions();
   let endpoint: ReturnType<typeof createEndpoint>;
   try {
-    endpoint = createEndpoint(service, { ...options, allowedHosts }, sessions);
+    endpoint = createEndpoint(service, { ...options, allowedHosts, readText }, sessions);
   } catch (error) {
     server.close();
     throw error;

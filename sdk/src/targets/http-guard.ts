@@ -13,6 +13,13 @@ import type { HttpOptions } from '../server/options.ts';
 import { headersOf } from './connection.ts';
 import { ANYONE } from './principals.ts';
 
+export type ReadText = (request: Request, maxBytes: number) => ReturnType<typeof readRequestBody>;
+
+export interface GuardOptions extends HttpOptions {
+  /** A runtime's quicker way to read a body within the cap. */
+  readText?: ReadText;
+}
+
 /** A request that passed. Only a POST has a body. */
 export interface Admitted {
   request: Request;
@@ -25,12 +32,16 @@ export function refuse(status: number, message: string, code = status, headers?:
   return Response.json({ jsonrpc: '2.0', id: null, error: { code, message } }, { status, headers });
 }
 
-async function readBody(request: Request, maxBodyBytes: number): Promise<{ body: unknown } | Response> {
+async function readBody(
+  request: Request,
+  maxBodyBytes: number,
+  readText: ReadText,
+): Promise<{ body: unknown } | Response> {
   if (request.method !== 'POST') return { body: undefined };
   if (!isJsonContentType(request.headers.get('content-type')))
     return refuse(415, 'Send "Content-Type: application/json".');
   try {
-    const read = await readRequestBody(request, maxBodyBytes);
+    const read = await readText(request, maxBodyBytes);
     if (read.tooLarge)
       return refuse(413, `A request may be ${maxBodyBytes} bytes at most.`, 413, { connection: 'close' });
     const body: unknown = JSON.parse(read.text);
@@ -49,10 +60,15 @@ function preflight(request: Request): Response {
 }
 
 export function guard(
-  options: HttpOptions,
+  options: GuardOptions,
   serve: (admitted: Admitted) => Promise<Response>,
 ): (request: Request) => Promise<Response> {
-  const { authenticate, allowedHosts, maxBodyBytes = DEFAULT_MAX_REQUEST_BODY_SIZE } = options;
+  const {
+    authenticate,
+    allowedHosts,
+    readText = readRequestBody,
+    maxBodyBytes = DEFAULT_MAX_REQUEST_BODY_SIZE,
+  } = options;
   if (!(maxBodyBytes > 0)) throw new RangeError('"maxBodyBytes" takes a positive number.');
   const allowedOrigins = (options.allowedOrigins ?? []).map((origin) => {
     if (!/^https?:\/\/[^/*]+\/?$/i.test(origin)) {
@@ -66,7 +82,7 @@ export function guard(
       const principal = authenticate ? await authenticate({ headers: headersOf(request) }) : ANYONE;
       if (!principal)
         return refuse(401, 'This server needs a valid credential.', 401, { 'www-authenticate': 'Bearer' });
-      const read = await readBody(request, maxBodyBytes);
+      const read = await readBody(request, maxBodyBytes, readText);
       return read instanceof Response ? read : await serve({ request, principal, body: read.body });
     } catch (error) {
       console.error(error);

@@ -6,9 +6,8 @@ import {
   type Server,
 } from '@modelcontextprotocol/server';
 import type { Principal } from '../contracts/connector.ts';
-import type { HttpOptions } from '../server/options.ts';
 import type { RequestContext } from './connection.ts';
-import { guard, type Admitted } from './http-guard.ts';
+import { guard, type Admitted, type GuardOptions } from './http-guard.ts';
 import { ANYONE } from './principals.ts';
 import { openServer, type Service } from './service.ts';
 import type { Sessions } from './sessions.ts';
@@ -48,7 +47,7 @@ async function answerInJson(server: Server, { request, body }: Admitted, authInf
 /** The MCP endpoint, for both eras. Without `sessions`, a 2025 client cannot be asked for input or hear of updates. */
 export function createEndpoint(
   service: Service,
-  options: HttpOptions,
+  options: GuardOptions,
   sessions?: Sessions,
 ): { fetch: (request: Request) => Promise<Response>; close: () => Promise<void> } {
   const open = (): Server => openServer(service, identify).server;
