@@ -21,12 +21,26 @@ const shared = { absWorkingDir: here, outdir, bundle: true, write: false, metafi
 // Each of these is the body of a function, which ends by returning `exported`.
 const inIsolate = {
   ...shared,
-  platform: 'browser',
+  // A package's browser build would count on the very globals that it is here to supply.
+  platform: 'neutral',
+  mainFields: ['module', 'main'],
   format: 'iife',
   globalName: 'exported',
   banner: { js: '"use strict";' },
   minifyWhitespace: true,
+  minifySyntax: true,
   legalComments: 'none',
+};
+// The URL parser would bring 450 kB of tables: those of old encodings, which only an HTML document can ask it for, and
+// those of international host names, which load when one turns up.
+const withoutTables = {
+  name: 'without-tables',
+  setup(build) {
+    const inParser = ({ importer }) => /node_modules.whatwg-url/.test(importer);
+    const onDemand = { path: join(here, 'src/guest/idna-on-demand.ts') };
+    build.onResolve({ filter: /^tr46$/ }, (args) => (inParser(args) ? onDemand : undefined));
+    build.onLoad({ filter: /@exodus.bytes.encoding\.js$/ }, () => ({ contents: '' }));
+  },
 };
 const builds = await Promise.all([
   // isolated-vm's loader is bundled in, and looks for prebuilds/ beside the bundle.
@@ -37,7 +51,12 @@ const builds = await Promise.all([
     outExtension: { '.js': '.cjs' },
   }),
   build({ ...inIsolate, entryPoints: { guest: 'src/guest/main.ts' } }),
-  build({ ...inIsolate, entryPoints: ['src/guest/libraries/*.ts'], entryNames: 'libraries/[name]' }),
+  build({
+    ...inIsolate,
+    entryPoints: ['src/guest/libraries/*.ts'],
+    entryNames: 'libraries/[name]',
+    plugins: [withoutTables],
+  }),
 ]);
 
 const prebuilds = join(dirname(createRequire(import.meta.url).resolve('isolated-vm')), 'prebuilds');

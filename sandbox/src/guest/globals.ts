@@ -1,14 +1,34 @@
-import type { AskWorker } from '../protocol/guest.ts';
+import type { Libraries, LibraryLink } from './library-link.ts';
 
-/** Each file in libraries/, with the globals that it exports. */
-const LIBRARIES = {
+/** The files in libraries/ that export globals, with those globals. */
+const LIBRARY_GLOBALS = {
+  blob: ['Blob', 'File', 'FormData'],
   clone: ['structuredClone'],
-  encoding: ['TextDecoder', 'TextEncoder'],
-  headers: ['Headers'],
+  encoding: ['TextDecoder', 'TextDecoderStream', 'TextEncoder', 'TextEncoderStream'],
+  'node-crypto': ['__nodeCrypto'],
+  published: ['__vinkius_edge_interceptor', '__vinkius_secrets'],
+  streams: [
+    'ByteLengthQueuingStrategy',
+    'CountQueuingStrategy',
+    'ReadableByteStreamController',
+    'ReadableStream',
+    'ReadableStreamBYOBReader',
+    'ReadableStreamBYOBRequest',
+    'ReadableStreamDefaultController',
+    'ReadableStreamDefaultReader',
+    'TransformStream',
+    'TransformStreamDefaultController',
+    'WritableStream',
+    'WritableStreamDefaultController',
+    'WritableStreamDefaultWriter',
+  ],
+  subtle: ['CryptoKey', 'SubtleCrypto'],
   url: ['URL', 'URLSearchParams'],
 };
 
 const compile = Function;
+const loaded = new Map<string, Record<string, unknown>>();
+let link: LibraryLink;
 
 export function defineGlobals(values: object): void {
   for (const [name, value] of Object.entries(values)) {
@@ -16,27 +36,36 @@ export function defineGlobals(values: object): void {
   }
 }
 
+function load(library: string): Record<string, unknown> {
+  const known = loaded.get(library);
+  if (known) return known;
+  // While it loads, a library that looks for a native version of itself must find none.
+  loaded.set(library, {});
+  try {
+    const exported = compile('fusegateLink', `${link.askWorker('library', library)}\nreturn exported;`)(link);
+    loaded.set(library, exported);
+    return exported;
+  } catch (error) {
+    loaded.delete(library);
+    throw error;
+  }
+}
+
+export function loadLibrary<Name extends keyof Libraries>(name: Name): Libraries[Name] {
+  // The build makes each library from the file that `Libraries` describes.
+  return load(name) as Libraries[Name];
+}
+
 /** Makes each library load when one of its globals is first read, so that a connector pays only for what it uses. */
-export function defineLibraries(askWorker: AskWorker): void {
-  for (const [library, names] of Object.entries(LIBRARIES)) {
-    let exported: Record<string, unknown> | undefined;
-    let isLoading = false;
-    const load = (): Record<string, unknown> | undefined => {
-      isLoading = true;
-      try {
-        return compile(`${askWorker('library', library)}\nreturn exported;`)();
-      } finally {
-        isLoading = false;
-      }
-    };
+export function defineLibraries(given: Omit<LibraryLink, 'loadLibrary'>): void {
+  link = { ...given, loadLibrary };
+  for (const [library, names] of Object.entries(LIBRARY_GLOBALS)) {
     for (const name of names) {
       const set = (value: unknown): void => defineGlobals({ [name]: value });
       const get = (): unknown => {
-        // A library that looks for a native version of itself must find none.
-        if (isLoading) return undefined;
-        exported ??= load();
-        set(exported?.[name]);
-        return exported?.[name];
+        const value = load(library)[name];
+        if (value !== undefined) set(value);
+        return value;
       };
       Object.defineProperty(globalThis, name, { get, set, configurable: true });
     }

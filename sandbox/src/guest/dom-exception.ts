@@ -1,6 +1,0 @@
-export class DOMException extends Error {
-  constructor(message = '', name = 'Error') {
-    super(message);
-    this.name = name;
-  }
-}
