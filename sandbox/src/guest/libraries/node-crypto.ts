@@ -1,0 +1,1 @@
+export { nodeCrypto as __nodeCrypto } from '../published/node-crypto.ts';
