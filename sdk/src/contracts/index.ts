@@ -6,3 +6,4 @@ export * from './source-map.ts';
 export * from './stateful.ts';
 export * from './diff.ts';
 export * from './mask.ts';
+export * from './postgres.ts';
