@@ -163,6 +163,62 @@ describe('dev', () => {
 });
 
 describe('lock', () => {
+  test('--check fails on each class of change and names its tool, until the file is written again', async () => {
+    await using project = await createProject();
+    expect(await project.run('lock', '--check')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('is missing'),
+    });
+    await project.run('lock');
+    const locked = await project.read('mcpfusion.lock');
+
+    await project.edit('src/tools.ts', 'List the tasks', 'Fetch the tasks');
+    expect(await project.run('lock', '--check')).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/^cosmetic +tool tasks\.list: description.*\n$/),
+    });
+    await project.edit('src/tools.ts', ".withNumber('id'", ".withOptionalString('why').withString('id'");
+    await project.edit('src/presenter.ts', '.limit(50)', '');
+    const { stdout } = await project.run('lock', '--check');
+    expect(stdout).toMatch(
+      /^breaking +tool tasks\.complete: "type" of parameter "id" changed from "number" to "string"$/m,
+    );
+    expect(stdout).toMatch(/^risky +tool tasks\.list: item limit removed: 50$/m);
+    expect(stdout).toMatch(/^safe +tool tasks\.complete: optional parameter "why" added$/m);
+    expect(await project.read('mcpfusion.lock')).toBe(locked);
+
+    expect(await project.run('lock')).toMatchObject({ code: 0, stdout: expect.stringContaining(stdout) });
+    expect((await project.run('lock', '--check')).code).toBe(0);
+  });
+
+  test('it records middleware, byte limits, invalidation, the network, prompts and credentials', async () => {
+    await using project = await createProject();
+    await project.run('lock');
+    await project.edit(
+      'src/tools.ts',
+      ".mutation('tasks.complete')",
+      `.mutation('tasks.complete')
+      .use(f.middleware(async () => ({ user: await fetch('/me') }))).egress(2048).invalidates('tasks.*')`,
+    );
+    await project.edit(
+      'src/server.ts',
+      "'0.1.0',",
+      `'0.1.0', credentials: { API_KEY: { label: 'Key', description: 'The key' } },
+      prompts: [f.prompt('recap', { description: 'Recap', handler: () => ({ messages: [] }) })],`,
+    );
+    await project.edit('src/server.ts', 'void', "import { f } from './tools.ts';\nvoid");
+    const { stdout } = await project.run('lock', '--check');
+    for (const line of [
+      /breaking +connector project: now uses the network/,
+      /breaking +credential API_KEY: added/,
+      /risky +tool tasks\.complete: middleware added/,
+      /risky +tool tasks\.complete: invalidation added: "tasks\.\*"/,
+      /safe +tool tasks\.complete: byte limit added: 2048/,
+      /safe +prompt recap: added/,
+    ])
+      expect(stdout).toMatch(line);
+  });
+
   test('the file depends on neither the place, the order of registering, nor a refactoring', async () => {
     await using project = await createProject();
     await using other = await createProject();

@@ -64,6 +64,7 @@ function comparePresenters(pair: Pair): Delta[] {
     hidden: members('hidden field', { gained: 'risky', lost: 'breaking' }),
     redacted: members('redacted path', { gained: 'risky', lost: 'breaking' }),
     maxItems: limit('item limit'),
+    maxNestedItems: limit('limit on nested lists'),
     callbacks: compareCallbacks,
     suggests: members('suggestion', RISKY),
     embeds: compareEmbeds,
