@@ -3,7 +3,7 @@ import { Fault } from '@fusegate/sdk/contracts';
 import type { Actor } from './actor.ts';
 
 /** Each role may do all that the ones before it may. */
-export const ROLES = ['viewer', 'developer', 'admin', 'owner'] as const;
+export const ROLES = ['user', 'viewer', 'developer', 'admin', 'owner'] as const;
 
 export function requireRole(actor: Actor, role: Role): void {
   if (actor.kind === 'operator') return;

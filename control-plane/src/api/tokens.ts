@@ -28,7 +28,7 @@ const tokenSchema = z.object({
 const createdSchema = tokenSchema.extend({ token: z.string().describe('Shown only this once') });
 
 const common = { name: nameSchema, expiresAt: timeSchema.optional() };
-const apiTokenSchema = z.strictObject({ ...common, role: z.enum(ROLES) });
+const apiTokenSchema = z.strictObject({ ...common, role: z.enum(ROLES).exclude(['user']) });
 const toolPattern = z.string().regex(/^[\w.*-]{1,128}$/, 'must be letters, digits, ".", "_", "-" and the wildcard "*"');
 const serverTokenSchema = z.discriminatedUnion('kind', [
   z.strictObject({ ...common, kind: z.literal('deploy') }),
