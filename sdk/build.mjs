@@ -15,6 +15,9 @@ const MODULES = {
   node: 'src/node/index.ts',
   web: 'src/targets/index.ts',
   testing: 'src/testing/index.ts',
+  jwt: 'src/auth/jwt.ts',
+  'api-key': 'src/auth/api-key.ts',
+  oauth: 'src/auth/oauth.ts',
 };
 
 /** Libraries of many small files, which would cost each command more to load than to run. */

@@ -7,8 +7,6 @@ import { readTree } from './read-tree.ts';
 
 const tarballPath = (name: string): string => `vendor/fusegate-${name === 'core' ? 'sdk' : name}.tgz`;
 
-export const VENDORED_SDK = tarballPath('core');
-
 /** What a project's `package.json` must depend on, so that no `@mcpfusion/*` name is ever asked of a registry. */
 export const VENDORED_DEPENDENCIES: Record<string, string> = Object.fromEntries(
   SDK_MODULES.toSorted().map((name) => [`@mcpfusion/${name}`, `file:${tarballPath(name)}`]),
@@ -20,7 +18,7 @@ export function vendoredFiles(): Map<string, Uint8Array> {
 }
 
 /** This SDK and CLI as an npm tarball, so that a project needs neither a Fusegate checkout nor a registry's copy. */
-export function packSdk(): Uint8Array {
+function packSdk(): Uint8Array {
   return pack([
     { name: 'package.json', data: readFileSync(join(SDK_ROOT, 'package.json')) },
     ...readTree(SDK_ROOT, 'bin'),

@@ -7,7 +7,6 @@ import { nodeHost, openDatabase } from './host.ts';
 import { start } from './start.ts';
 
 export * from '../index.ts';
-export * from '../server/start-server.ts';
 
 setOwnHost(nodeHost);
 provideTargets({

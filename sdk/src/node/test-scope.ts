@@ -4,7 +4,6 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 export interface TestScope {
   credentials: Record<string, string | undefined>;
   fetch: ((request: Request) => Response | Promise<Response>) | undefined;
-  contextOverrides: object;
 }
 
 export const testScope = new AsyncLocalStorage<TestScope>();

@@ -3,13 +3,13 @@ import { nodeHost } from '../node/host.ts';
 import { interceptFetch } from '../node/test-scope.ts';
 import { setOwnHost } from '../server/host.ts';
 
-export type { SentUiBlock, TestResult } from './read-result.ts';
 export {
   createMCPFusionTester,
   MCPFusionTester,
   type CallOverrides,
   type TestCaller,
   type TesterOptions,
+  type TestResult,
 } from './tester.ts';
 
 setOwnHost(nodeHost);

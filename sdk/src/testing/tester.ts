@@ -1,15 +1,23 @@
-import type { Call, CallNotice, CallResult, InputRequired, Principal } from '../contracts/connector.ts';
+import type { Call, CallNotice, CallResult, InputRequired, Principal, ToolResult } from '../contracts/connector.ts';
 import type { Manifest, ManifestTool } from '../contracts/manifest.ts';
 import { openDatabase } from '../node/host.ts';
 import { interceptFetch, testScope, type TestScope } from '../node/test-scope.ts';
+import { readResponse, type Perception } from '../response/read.ts';
 import { compileConnector, type ServerOptions } from '../server/connector.ts';
 import { matchResource } from '../targets/match-resource.ts';
 import { LOCAL_USER } from '../targets/principals.ts';
 import { Runner, type Asked } from '../targets/runner.ts';
+import { withContext } from '../tool/context.ts';
 import type { ToolRegistry } from '../tool/registry.ts';
-import { readResult, type TestResult } from './read-result.ts';
 
 const MAX_INPUT_ROUNDS = 8;
+
+/** A tool's answer, read back from the blocks that an agent would get. */
+export interface TestResult<Data = unknown> extends Perception {
+  data: Data;
+  isError: boolean;
+  rawResponse: ToolResult;
+}
 
 /** Who calls, and how their client behaves. */
 export interface TestCaller {
@@ -46,11 +54,6 @@ function toPrincipal(principal: Partial<Principal> | undefined): Principal {
   return principal ? { kind: 'token', id: 'tester', name: 'tester', tenantId: 'test', ...principal } : LOCAL_USER;
 }
 
-function override<Base>(base: Base, overrides: object | undefined): Base {
-  if (!overrides || Object.keys(overrides).length === 0) return base;
-  return Object.assign(Object.create(Object.getPrototypeOf(base ?? {})), base, overrides);
-}
-
 /** Calls a connector in memory, through the pipeline that serves it in production. */
 export class MCPFusionTester<Ctx = void> {
   readonly manifest: Manifest;
@@ -58,15 +61,7 @@ export class MCPFusionTester<Ctx = void> {
   private readonly runner: Runner;
 
   constructor(registry: ToolRegistry<Ctx>, options: TesterOptions<Ctx> = {}) {
-    const connector = compileConnector<Ctx>({
-      name: 'test',
-      ...options,
-      registry,
-      credentials: {},
-      // Without a factory there is no context of the author's, which is what `Ctx` then describes.
-      contextFactory: async (call) =>
-        override((await options.contextFactory?.(call)) as Ctx, testScope.getStore()?.contextOverrides),
-    });
+    const connector = compileConnector<Ctx>({ name: 'test', ...options, registry, credentials: {} });
     this.options = options;
     this.manifest = connector.manifest;
     this.runner = new Runner(connector, openDatabase);
@@ -96,8 +91,9 @@ export class MCPFusionTester<Ctx = void> {
     overrides?: CallOverrides<Ctx>,
   ): Promise<TestResult<Data>> {
     const result = await this.send('content', { method: 'tools/call', params: { name, arguments: args } }, overrides);
+    const { data, ...layers } = readResponse(result);
     // `Data` is the test's own claim, which its assertions check.
-    return readResult(result) as TestResult<Data>;
+    return { data: data as Data, ...layers, isError: result.isError === true, rawResponse: result };
   }
 
   /** Rejects as a client would, with the error's `code` and `message`. So do the methods below. */
@@ -115,6 +111,17 @@ export class MCPFusionTester<Ctx = void> {
     return await this.send('contents', { method: 'resources/read', params }, overrides);
   }
 
+  /** The values offered for an argument of a prompt, or a variable of a resource template, given what is typed so far. */
+  async complete(
+    name: string,
+    argument: { name: string; value: string },
+    overrides?: CallOverrides<Ctx>,
+  ): Promise<string[]> {
+    const isPrompt = this.manifest.prompts?.some(({ id, listing }) => name === id || name === listing.name);
+    const params = { name, of: isPrompt ? 'prompt' : 'template', argument, arguments: {} } as const;
+    return (await this.send('completion', { method: 'completion/complete', params }, overrides)).completion.values;
+  }
+
   private async send<Key extends string>(key: Key, request: Asked, overrides: TestCaller = {}): Promise<Ending<Key>> {
     const { options } = this;
     const {
@@ -125,7 +132,7 @@ export class MCPFusionTester<Ctx = void> {
       signal = options.signal ?? new AbortController().signal,
       ...contextOverrides
     } = overrides;
-    const scope = { credentials: options.credentials ?? {}, fetch: options.fetch, contextOverrides };
+    const scope = { credentials: options.credentials ?? {}, fetch: options.fetch };
     const caller = { signal, notify: (notice: CallNotice) => onNotice?.(overTheWire(notice)) };
     const headerEntries = Object.entries({ ...options.headers, ...headers });
     const call: Call = {
@@ -139,7 +146,8 @@ export class MCPFusionTester<Ctx = void> {
 
     interceptFetch();
     for (let round = 0; round <= MAX_INPUT_ROUNDS; round++) {
-      const result = overTheWire(await testScope.run(scope, () => this.runner.run(overTheWire(call), caller)));
+      const sent = withContext(overTheWire(call), contextOverrides);
+      const result = overTheWire(await testScope.run(scope, () => this.runner.run(sent, caller)));
       // Of a call's endings, only one has this key.
       if (Object.hasOwn(result, key)) return result as Ending<Key>;
       if ('error' in result) throw Object.assign(new Error(result.error.message), result.error);
