@@ -6,23 +6,27 @@ import type { AuditStream, RecordEvent } from './audit/stream.ts';
 import { createBatcher } from './batch.ts';
 import { leaseInMemory, type Lease } from './leases/in-memory.ts';
 import { leaseInRedis } from './leases/in-redis.ts';
-import { createAdmit, type Admit } from './limits/admission.ts';
-import { admitInMemory } from './limits/in-memory.ts';
-import { admitInRedis } from './limits/in-redis.ts';
+import { createAdmission, type Admission } from './limits/admission.ts';
+import { limitInMemory } from './limits/in-memory.ts';
+import { limitInRedis } from './limits/in-redis.ts';
+import { createQuotaLedger } from './limits/quota-ledger.ts';
 import type { Log } from './log.ts';
-import { createLocalNotices, createRedisNotices, type Notices } from './notices.ts';
 import { connectRedis, createRedisStore } from './redis.ts';
+import { createLocalShelf, createRedisShelf, type Shelf } from './shelf.ts';
+import { createLocalTopic, createRedisTopic, type Notices, type Topic } from './topics.ts';
 
 /** Unsealed events of one tenant, past which its calls are refused: about 250 MB in Redis. */
 const MAX_BACKLOG = 500_000;
 
-export interface Backends {
-  admit: Admit;
+export interface Backends extends Admission {
   lease: Lease;
   record: RecordEvent;
   /** Every stream that the sealer must drain. */
   auditStreams: AuditStream[];
   notices: Notices;
+  /** What one gateway must tell the one that holds a client's stream. */
+  relay: Topic;
+  shelf: Shelf;
   /** Rejects when calls cannot be admitted and recorded. */
   ping(): Promise<unknown>;
   close(): void;
@@ -45,12 +49,15 @@ export async function openBackends(options: BackendOptions): Promise<Backends> {
   const { db, installationId, redisUrl, log, maxBacklog = MAX_BACKLOG } = options;
   const outbox = createDatabaseStream(db);
   if (!redisUrl) {
+    const isBacklogFull = (tenantId: string): boolean => outbox.backlog(tenantId) >= maxBacklog;
     return {
-      admit: createAdmit(admitInMemory((tenantId) => outbox.backlog(tenantId) >= maxBacklog, Date.now)),
+      ...createAdmission(await limitInMemory({ isBacklogFull, ledger: createQuotaLedger(db), now: Date.now })),
       lease: leaseInMemory(),
       record: recordInBatches(outbox),
       auditStreams: [outbox],
-      notices: createLocalNotices(),
+      notices: createLocalTopic(),
+      relay: createLocalTopic(),
+      shelf: createLocalShelf(),
       ping: () => db.ping(),
       close() {},
     };
@@ -60,12 +67,16 @@ export async function openBackends(options: BackendOptions): Promise<Backends> {
   const subscriber = await connectRedis(redisUrl, log);
   const store = createRedisStore(client, installationId);
   const stream = createRedisStream(store);
+  const openTopic = (name: string): Promise<Topic> =>
+    createRedisTopic({ publisher: client, subscriber, channel: store.key(name), log });
   return {
-    admit: createAdmit(admitInRedis(store, maxBacklog)),
+    ...createAdmission(limitInRedis(store, maxBacklog)),
     lease: await leaseInRedis(store, subscriber),
     record: recordInBatches(stream),
     auditStreams: [outbox, stream],
-    notices: await createRedisNotices({ publisher: client, subscriber, channel: store.key('notices'), log }),
+    notices: await openTopic('notices'),
+    relay: await openTopic('relay'),
+    shelf: createRedisShelf(store),
     ping: () => client.ping(),
     close() {
       client.disconnect();

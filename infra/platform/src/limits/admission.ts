@@ -1,18 +1,20 @@
-// A limit keeps at most BUCKETS + 1 counters, each stamped with the time of its newest call. A counter is
+// A rate limit keeps at most BUCKETS + 1 counters, each stamped with the time of its newest call. A counter is
 // forgotten one window after that time, so a call is counted for up to a bucket too long, and never too short.
+// A quota is the same with one counter, stamped with the start of its period.
 import { createBatcher } from '../batch.ts';
+import type { Bound } from './bounds.ts';
+import { createRunning, type Running } from './running.ts';
 
 export const BUCKETS = 20;
 
-export interface Limit {
-  scope: 'token' | 'server' | 'tenant';
-  /** The id of the token, server or tenant. */
+export type Limit = Bound & {
+  /** What it is a limit of, for the message. */
+  scope: 'token' | 'principal' | 'tool' | 'server' | 'tenant';
+  /** Names its counters. Within a tenant, limits with one id and one window or period count together. */
   id: string;
-  limit: number;
-  windowMs: number;
-}
+};
 
-/** Everything that one principal's calls must pass. */
+/** Everything that a call must pass. */
 export interface Gate {
   tenantId: string;
   limits: Limit[];
@@ -20,17 +22,52 @@ export interface Gate {
 
 export type Refusal = { reason: 'backlog_full' } | { reason: 'rate_limited'; limit: Limit; retryAfterMs: number };
 
-/** Admits as many of `count` calls as every limit allows, in one atomic step. The rest consume nothing. */
-export type AdmitCalls = (gate: Gate, count: number) => Promise<{ admitted: number; refusal?: Refusal }>;
+export interface Admitted {
+  admitted: number;
+  refusal?: Refusal;
+}
 
-/** Resolves with nothing when the call may run. Rejects when it cannot decide. */
-export type Admit = (principalId: string, gate: Gate) => Promise<Refusal | undefined>;
+export interface LimitStore {
+  /**
+   * Admits as many of `count` calls as every limit allows, in one atomic step. The rest consume nothing.
+   * `running` holds this node's other calls, and must be read before the first `await`.
+   */
+  admitCalls(gate: Gate, count: number, running: Running): Promise<Admitted>;
+  /** Tells other nodes how many calls this one is running under a cap. */
+  report?(tenantId: string, limitId: string, count: number): void;
+}
 
-export function createAdmit(admitCalls: AdmitCalls): Admit {
-  // The cast holds because a batch is never empty. Its last gate has the newest limits.
-  const enqueue = createBatcher((_principalId, gates: Gate[]) => admitCalls(gates.at(-1) as Gate, gates.length));
-  return (principalId, gate) => {
-    const { index, answer } = enqueue(principalId, gate);
-    return answer.then(({ admitted, refusal }) => (index < admitted ? undefined : refusal));
+/** Resolves with nothing when the call may run. Rejects when it cannot decide. Calls of one `key` have one gate. */
+export type Admit = (key: string, gate: Gate) => Promise<Refusal | undefined>;
+
+export interface Admission {
+  admit: Admit;
+  /** Ends a call that was admitted through this gate. */
+  release: (gate: Gate) => void;
+}
+
+export function createAdmission(store: LimitStore): Admission {
+  const running = createRunning(store.report?.bind(store));
+
+  const enqueue = createBatcher(async (_key, gates: Gate[]) => {
+    // The cast holds because a batch is never empty. Its last gate has the newest limits.
+    const answer = store.admitCalls(gates.at(-1) as Gate, gates.length, running);
+    // Calls hold their places while they are asked about, so that two batches under way cannot take the same ones.
+    for (const gate of gates) running.change(gate, 1);
+    let admitted = 0;
+    try {
+      ({ admitted } = await answer);
+      return await answer;
+    } finally {
+      for (const gate of gates.slice(admitted)) running.change(gate, -1);
+    }
+  });
+
+  return {
+    admit(key, gate) {
+      const { index, answer } = enqueue(key, gate);
+      return answer.then(({ admitted, refusal }) => (index < admitted ? undefined : refusal));
+    },
+    release: (gate) => running.change(gate, -1),
   };
 }

@@ -1,0 +1,64 @@
+// What an admin can say about a server's calls. The control plane checks it with these schemas, and the gateway
+// reads it back with them.
+import { RE2JS } from 're2js';
+import * as z from 'zod';
+import { concurrencySchema, quotaSchema, rateLimitSchema } from './limits/bounds.ts';
+import { toolPatternSchema } from './tool-patterns.ts';
+
+/** Matching costs up to this many steps for each character. */
+const MAX_PATTERN_INSTRUCTIONS = 500;
+
+export const DETECTORS = ['keys', 'card', 'email', 'phone', 'ssn', 'iban'] as const;
+
+const reach = {
+  per: z.enum(['server', 'principal']).default('server').describe('Whether callers share the limit or each has it'),
+  tools: z.array(toolPatternSchema).min(1).max(50).optional().describe('Counts only the calls that match'),
+};
+
+function checkPattern(pattern: string, context: z.RefinementCtx): void {
+  try {
+    const compiled = RE2JS.compile(pattern);
+    if (compiled.programSize() > MAX_PATTERN_INSTRUCTIONS) context.addIssue('is too complex; shorten its repetitions');
+    else if (compiled.matches('')) context.addIssue('must not match an empty text');
+  } catch (error) {
+    context.addIssue(`is not in RE2 syntax: ${error instanceof Error ? error.message : ''}`);
+  }
+}
+
+const handling = {
+  action: z.enum(['redact', 'block', 'report']),
+  on: z
+    .array(z.enum(['arguments', 'results']))
+    .min(1)
+    .default(['arguments', 'results']),
+};
+
+const dlpRuleSchema = z.union([
+  z.strictObject({ detector: z.enum(DETECTORS), ...handling }),
+  z.strictObject({
+    name: z.string().regex(/^[\w-]{1,40}$/, 'must be 1 to 40 letters, digits, "_" or "-"'),
+    pattern: z.string().max(500).superRefine(checkPattern),
+    ...handling,
+  }),
+]);
+
+export const policySchema = z.strictObject({
+  limits: z
+    .array(z.union([rateLimitSchema.extend(reach), quotaSchema.extend(reach), concurrencySchema.extend(reach)]))
+    .max(20)
+    .default([]),
+  dlp: z.array(dlpRuleSchema).max(30).default([]),
+  circuitBreaker: z.boolean().default(true),
+  maxRepeatedFailures: z.int().min(0).max(1000).default(10).describe('0 lets an agent repeat a failing call for ever'),
+});
+
+/** What the operator allows a whole tenant, beyond its rate limit. */
+export const tenantLimitsSchema = z.strictObject({
+  limits: z
+    .array(z.union([quotaSchema, concurrencySchema]))
+    .max(5)
+    .default([]),
+});
+
+export type Policy = z.infer<typeof policySchema>;
+export type DlpRule = z.infer<typeof dlpRuleSchema>;
