@@ -11,6 +11,8 @@ import {
 import { guardRoutes } from './access/guard.ts';
 import { addAuditRoutes } from './api/audit.ts';
 import { addDeploymentRoutes } from './api/deployments.ts';
+import { addKillSwitchRoutes } from './api/kill-switches.ts';
+import { addPolicyRoutes } from './api/policy.ts';
 import { addSecretRoutes } from './api/secrets.ts';
 import { addServerRoutes } from './api/servers.ts';
 import type { Api } from './api/shapes.ts';
@@ -67,6 +69,8 @@ export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<vo
       addTokenRoutes(api, deps);
       addSecretRoutes(api, deps);
       addDeploymentRoutes(api, deps);
+      addPolicyRoutes(api, deps);
+      addKillSwitchRoutes(api, deps);
       addAuditRoutes(api, deps);
       api.get('/openapi.json', {
         config: { needs: 'nothing' },

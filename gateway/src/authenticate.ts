@@ -3,8 +3,9 @@ import { Fault } from '@fusegate/sdk/contracts';
 import type { Agent } from './directory/agents.ts';
 import type { Directory } from './directory/directory.ts';
 
-export type Credential =
-  { place: 'header'; token: string | undefined; serverId: string } | { place: 'url'; token: string };
+export type Credential = { address: string } & (
+  { place: 'header'; token: string | undefined; serverId: string } | { place: 'url'; token: string }
+);
 
 function refuse(message: string): Fault {
   return new Fault('unauthenticated', message);

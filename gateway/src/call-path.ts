@@ -1,154 +1,168 @@
-// The one way to a connector's code. It guarantees that a call which ran was authenticated, authorised and admitted,
-// and that no result leaves before its event is in the audit stream. HTTP is left to `routes.ts`.
-import { randomUUID } from 'node:crypto';
-import type { IncomingHttpHeaders } from 'node:http';
+// The one way to a connector's code. It guarantees that a call which ran was authorised and admitted, and that no
+// result leaves before its event is in the audit stream. Its caller has taken steps 1 and 2: authenticate and parse.
 import {
   formatEvent,
   toFault,
   unavailable,
-  type Admit,
+  type Admission,
   type Keyring,
   type Log,
   type RecordEvent,
 } from '@fusegate/platform';
 import type { Sandbox } from '@fusegate/sandbox';
-import { Fault, type Call, type ToolCall } from '@fusegate/sdk/contracts';
-import type { CallToolResult } from '@modelcontextprotocol/server';
-import { authenticate, type Credential } from './authenticate.ts';
-import type { Agent } from './directory/agents.ts';
-import type { Directory } from './directory/directory.ts';
-import type { Server } from './directory/servers.ts';
+import { Fault, type Call, type CallNotice } from '@fusegate/sdk/contracts';
+import { CallRecord, type CallFacts } from './call-record.ts';
+import type { Release } from './directory/release.ts';
 import type { Identity } from './identity.ts';
-import { isReadOnly } from './policy/grants.ts';
-import { guardResult } from './policy/guard.ts';
+import type { Breaker } from './policy/breaker.ts';
+import { clear, type KeyedGate } from './policy/clearance.ts';
+import { screenInput } from './policy/dlp/input.ts';
+import { guardNotice, guardResult } from './policy/guard.ts';
 import { explainRefusal } from './policy/limits.ts';
-import { answerFromManifest } from './protocol/discovery.ts';
-import { replyWithFailure, replyWithFault, type Reply } from './protocol/errors.ts';
-import { parseRequest } from './protocol/parse.ts';
-import { readToolCall, replyToToolCall, type Verdict } from './protocol/tool-call.ts';
+import type { Attempt, RepeatGuard } from './policy/repeats.ts';
 import type { RefusalLog } from './refusals.ts';
+import { resolve, type Order } from './resolve.ts';
+import { isServersFailure, notAvailable, outcomeOf, runFailure, type Verdict } from './verdict.ts';
 
-export interface CallPathDeps {
-  directory: Directory;
-  admit: Admit;
+export interface CallPathDeps extends Admission {
   sandbox: Sandbox;
   identity: Identity;
+  breaker: Breaker;
+  repeats: RepeatGuard;
   record: RecordEvent;
   refusals: RefusalLog;
   keyring: Keyring;
-  now: () => number;
   log: Log;
 }
 
-interface Inbound {
-  credential: Credential;
-  headers: IncomingHttpHeaders;
-  body: string;
+/** What a client can take part in, and its answers so far. */
+export type ClientSide = Pick<Call, 'capabilities' | 'wantsProgress' | 'logLevel' | 'inputResponses' | 'requestState'>;
+
+export interface CallRequest extends CallFacts {
+  client: ClientSide;
+  signal?: AbortSignal;
+  onNotice?: (notice: CallNotice) => void;
 }
 
-export async function serveRequest(deps: CallPathDeps, { credential, headers, body }: Inbound): Promise<Reply> {
-  // 1. Authenticate.
-  const agent = await authenticate(deps, credential);
-
-  // 2. Parse.
-  const request = parseRequest(body, headers);
-  if (request.kind === 'silent') return { status: 202 };
-  if (request.kind === 'malformed') return replyWithFailure(request.id, request.failure);
-
-  // 3. Resolve the server and its deployment. Lists and discovery end here.
-  const { servers } = deps.directory;
-  const server = servers.peek(agent.serverKey) ?? (await servers.load(agent.serverKey));
-  if (!server) throw new Fault('not_found', 'This server no longer exists.');
-  if (request.method !== 'tools/call') {
-    if (server.closedBecause) return replyWithFault(request.id, new Fault('forbidden', server.closedBecause));
-    return answerFromManifest(request, agent, server);
-  }
-
-  const params = readToolCall(request);
-  if ('code' in params) return replyWithFailure(request.id, params);
-  return replyToToolCall(request, server, await callTool(deps, { agent, server, params }));
+/** A call that policy has let through as far as its limits. */
+interface Cleared {
+  release: Release;
+  order: Order & ClientSide;
+  gate: KeyedGate;
+  attempt: Attempt;
 }
 
-async function callTool(
-  deps: CallPathDeps,
-  { agent, server, params }: { agent: Agent; server: Server; params: ToolCall['params'] },
-): Promise<Verdict> {
-  const startedAtMs = performance.now();
-  const { principal } = agent;
-  const { tenantId, release } = server;
-  const callId = randomUUID();
-  const tool = server.tools.get(params.name);
-  const facts = {
-    tenantId,
-    callId,
-    serverId: server.id,
-    deploymentId: release?.id,
-    tool: tool?.listing.name ?? params.name,
-    principal: { kind: principal.kind, id: principal.id, name: principal.name },
-    argumentsDigest: deps.keyring.digestArguments(tenantId, JSON.stringify(params.arguments)),
-  };
-  const finished = (outcome: string): typeof facts & { type: string; outcome: string; durationMs: number } => {
-    const durationMs = Math.round((performance.now() - startedAtMs) * 10) / 10;
-    return { type: 'tool.call', ...facts, outcome, durationMs };
-  };
+export async function runCall(deps: CallPathDeps, request: CallRequest): Promise<Verdict> {
+  const { tenantId } = request.server;
+  const record = new CallRecord(deps.keyring, request);
   const refuse = async (fault: Fault, outcome: string = fault.code): Promise<Verdict> => {
-    await deps.refusals.record(finished(outcome));
-    return { callId, fault };
+    await deps.refusals.record(record.finished(outcome));
+    return { fault };
   };
 
-  // 4. Authorise. To the caller, a tool that it may not call does not exist.
-  if (server.closedBecause) return refuse(new Fault('forbidden', server.closedBecause), 'disabled');
-  if (!release || !tool || !agent.mayCall(tool)) {
-    const message = `No tool named "${params.name}" is available to you. Call tools/list to see which are.`;
-    return refuse(new Fault('not_found', message), tool ? 'forbidden' : 'unknown_tool');
-  }
+  // 3. Resolve. 4. Authorise.
+  const cleared = authorise(deps, request, record);
+  if ('fault' in cleared) return refuse(cleared.fault, cleared.outcome);
 
   // 5. Admit. A call that can change something leaves its mark before it runs.
-  try {
-    const refusal = await deps.admit(principal.id, { tenantId, limits: [...agent.limits, ...server.limits] });
-    if (refusal) return await refuse(explainRefusal(refusal));
-    if (!isReadOnly(tool)) await deps.record(tenantId, formatEvent({ type: 'tool.started', ...facts }));
-  } catch (error) {
-    return refuse(unavailable('The gateway cannot record calls just now.', error));
-  }
-
-  // 6. Run, once. 7. Guard.
+  const { gate } = cleared;
+  let isAdmitted = false;
   let verdict: Verdict;
-  let outcome: string;
   try {
-    const headers = await deps.identity.headersFor(principal, server);
-    const call: Call = {
-      callId,
-      principal,
-      headers,
-      method: 'tools/call',
-      params: { ...params, name: tool.listing.name },
-    };
-    const json = await deps.sandbox.run(release.target, call, server.timeoutMs);
-    const result = guardResult(json, release.mask);
-    verdict = { callId, result };
-    outcome = result.isError ? 'tool_error' : 'ok';
+    const refusal = await deps.admit(gate.key, gate);
+    if (refusal) return await refuse(explainRefusal(refusal));
+    isAdmitted = true;
+    if (record.offer?.verb !== 'query') await deps.record(tenantId, formatEvent(record.started()));
+
+    // 6. Run, once. 7. Guard.
+    verdict = await runAndGuard(deps, request, { cleared, record });
   } catch (error) {
-    const fault = toFault(error, deps.log);
-    verdict =
-      fault.code === 'unavailable'
-        ? { callId, fault }
-        : { callId, result: explainFailure(fault, callId, release.mask) };
-    outcome = fault.code;
+    return await refuse(unavailable('The gateway cannot record calls just now.', error));
+  } finally {
+    if (isAdmitted) deps.release(gate);
   }
 
   // 8. Record, then reply.
+  const event = record.finished(outcomeOf(verdict));
   try {
-    await deps.record(tenantId, formatEvent(finished(outcome)));
+    await deps.record(tenantId, formatEvent(event));
     return verdict;
   } catch (error) {
-    deps.log.error({ err: error, ...finished(outcome) }, 'could not record a call');
+    deps.log.error({ err: error, ...event }, 'could not record a call');
     const message = 'The outcome of this call is unknown: it may have run. Check its effect before you repeat it.';
-    return { callId, fault: new Fault('outcome_unknown', message) };
+    return { fault: new Fault('outcome_unknown', message) };
   }
 }
 
-/** A failure in the sandbox is a tool error, which clients show to the model. */
-function explainFailure({ code, message }: Fault, callId: string, mask = (text: string) => text): CallToolResult {
-  return { content: [{ type: 'text', text: `${code}: ${mask(message)} (call ${callId})` }], isError: true };
+function authorise(
+  deps: CallPathDeps,
+  { agent, server, ask, client }: CallRequest,
+  record: CallRecord,
+): Cleared | { fault: Fault; outcome?: string } {
+  const principalId = agent.principal.id;
+  const { release, policy } = server;
+  const closed = server.whyClosed(principalId);
+  if (closed) return { fault: new Fault('forbidden', closed), outcome: 'disabled' };
+  try {
+    const resolved = resolve(server, ask);
+    if (!release || !resolved) return { fault: notAvailable(ask), outcome: 'unknown_tool' };
+    const { offer } = resolved;
+    record.offer = offer;
+
+    const clearance = clear(agent, server, offer);
+    // To the caller, what it may not use does not exist.
+    if (clearance.kind === 'forbidden') return { fault: notAvailable(ask), outcome: 'forbidden' };
+    if (clearance.kind === 'closed') return { fault: new Fault('forbidden', clearance.reason), outcome: 'disabled' };
+    const missing =
+      ask.method === 'prompts/get' && offer.requiredArguments?.find((name) => !Object.hasOwn(ask.arguments, name));
+    if (missing) return { fault: new Fault('bad_request', `This prompt needs the argument "${missing}".`) };
+
+    const order = screenInput(server, { ...resolved.order, ...client }, record);
+    const { version } = release.target;
+    const attempt = { version, principalId, name: offer.name, argumentsDigest: record.argumentsDigest };
+    const fault =
+      deps.repeats.check(attempt, policy.maxRepeatedFailures) ??
+      (policy.circuitBreaker ? deps.breaker.check(version) : undefined);
+    if (fault) return { fault };
+    return {
+      release,
+      order,
+      attempt,
+      gate: ask.method === 'completion/complete' ? clearance.completionGate : clearance.gate,
+    };
+  } catch (error) {
+    return { fault: toFault(error, deps.log) };
+  }
+}
+
+/** Never rejects. */
+async function runAndGuard(
+  deps: CallPathDeps,
+  { callId, agent, server, signal, onNotice }: CallRequest,
+  { cleared: { release, order, attempt }, record: { findings } }: { cleared: Cleared; record: CallRecord },
+): Promise<Verdict> {
+  const { principal } = agent;
+  let verdict: Verdict;
+  try {
+    const signed = deps.identity.headersFor(principal, server);
+    const call: Call = { callId, principal, headers: signed instanceof Promise ? await signed : signed, ...order };
+    const json = await deps.sandbox.run(release.target, call, server.timeoutMs, {
+      signal,
+      onNotice(text) {
+        const notice = guardNotice(server, text, findings);
+        if (notice) onNotice?.(notice);
+      },
+    });
+    verdict = guardResult(server, order.method, json, findings);
+  } catch (error) {
+    verdict = runFailure(server, toFault(error, deps.log), findings);
+  }
+
+  const outcome = outcomeOf(verdict);
+  if (outcome !== 'cancelled' && outcome !== 'unavailable') {
+    deps.repeats.note(attempt, outcome !== 'ok' && outcome !== 'input_required');
+    if (outcome === 'ok' || isServersFailure(verdict))
+      deps.breaker.note(attempt.version, principal.id, outcome !== 'ok');
+  }
+  return verdict;
 }

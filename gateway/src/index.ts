@@ -5,9 +5,12 @@ import type { Sandbox } from '@fusegate/sandbox';
 import type { FastifyInstance } from 'fastify';
 import { createDirectory } from './directory/directory.ts';
 import { createIdentity, JWKS_PATH } from './identity.ts';
+import { createBreaker } from './policy/breaker.ts';
+import { createRepeatGuard } from './policy/repeats.ts';
 import { createRefusalLog } from './refusals.ts';
 import { addRoutes } from './routes.ts';
 import { createServices } from './services/services.ts';
+import { createWatch } from './streams/watch.ts';
 
 interface GatewayDeps {
   db: Database;
@@ -16,14 +19,18 @@ interface GatewayDeps {
   sandbox: Sandbox;
   egress: Egress;
   publicUrl: string;
+  /** Of the pages that may call an MCP endpoint, beside our own. */
+  allowedOrigins: string[];
+  /** Aborted when the node begins to drain. */
+  stopping: AbortSignal;
   now: () => number;
   log: Log;
 }
 
 /** The MCP endpoint, as a Fastify plugin. */
 export async function gateway(app: FastifyInstance, deps: GatewayDeps): Promise<void> {
-  const { keyring, sandbox, now, log } = deps;
-  const { admit, record, notices } = deps.backends;
+  const { backends, now, log } = deps;
+  const { record, notices } = backends;
   const services = createServices(deps);
   app.addHook('onClose', () => services.close());
   const identity = await createIdentity(deps);
@@ -31,7 +38,16 @@ export async function gateway(app: FastifyInstance, deps: GatewayDeps): Promise<
   const refusals = createRefusalLog({ record, log });
   app.addHook('onClose', () => refusals.flush());
   app.get(JWKS_PATH, (_request, reply) => reply.header('cache-control', 'public, max-age=300').send(identity.jwks));
-  await app.register(async (endpoint) =>
-    addRoutes(endpoint, { directory, admit, sandbox, identity, record, refusals, keyring, now, log }, deps.publicUrl),
-  );
+  const serveDeps = {
+    ...deps,
+    ...backends,
+    directory,
+    identity,
+    refusals,
+    breaker: createBreaker(now),
+    repeats: createRepeatGuard(now),
+    watch: createWatch({ ...deps, ...backends, directory }),
+  };
+  const origins = [new URL(deps.publicUrl).origin, ...deps.allowedOrigins];
+  await app.register(async (endpoint) => addRoutes(endpoint, serveDeps, origins));
 }

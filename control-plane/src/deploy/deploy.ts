@@ -2,15 +2,21 @@ import { randomUUIDv7 } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import type { Tx } from '@fusegate/prisma';
+import { applyUploadClaims } from '@fusegate/sandbox';
 import { manifestSchema, type DeployReply, type Manifest } from '@fusegate/sdk/contracts';
 import type { ServerScope } from '../access/guard.ts';
 import { withUrl } from '../api/servers.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
+import { withPortableSchemas } from './portable-schemas.ts';
 
-interface Bundle {
+export interface Bundle {
   script: string;
   hash: string;
+  /** Gzipped. */
+  sourceMap?: Uint8Array<ArrayBuffer>;
+  /** What the published CLI says of its own bundle. */
+  claims?: { tools: unknown; manifest: unknown };
 }
 
 interface Release {
@@ -29,9 +35,11 @@ export async function activate(
 }
 
 /** Nothing is stored until the bundle has booted, so one that cannot leaves the active deployment serving. */
-async function release({ db, sandbox, notices }: Deps, scope: ServerScope, { script, hash }: Bundle): Promise<Release> {
+async function release({ db, sandbox, notices }: Deps, scope: ServerScope, bundle: Bundle): Promise<Release> {
   const { tenantId, serverId } = scope;
-  const manifest = await sandbox.inspect(tenantId, script);
+  const { script, hash, sourceMap, claims } = bundle;
+  const booted = await sandbox.inspect(tenantId, script);
+  const manifest = withPortableSchemas(claims ? applyUploadClaims(booted, claims) : booted);
   const data = {
     id: randomUUIDv7(),
     tenantId,
@@ -42,8 +50,9 @@ async function release({ db, sandbox, notices }: Deps, scope: ServerScope, { scr
   };
   const id = await db.asTenant(tenantId, async (tx) => {
     await tx.deployment.createMany({ data, skipDuplicates: true });
-    const row = await tx.deployment.findUniqueOrThrow({
+    const row = await tx.deployment.update({
       where: { serverId_hash: { serverId, hash } },
+      data: { manifest: data.manifest, sourceMap },
       select: { id: true },
     });
     await activate(tx, scope, { type: 'deployment.activated', id: row.id, hash });
@@ -65,6 +74,13 @@ export async function deploy(deps: Deps, scope: ServerScope, bundle: Bundle): Pr
   }));
 
   const isUnchanged = known !== null && known.id === server.activeDeploymentId;
+  // Editing a comment moves lines and leaves the script as it was.
+  const { sourceMap } = bundle;
+  if (isUnchanged && sourceMap) {
+    await deps.db.asTenant(tenantId, (tx) =>
+      tx.deployment.updateMany({ where: { id: known.id }, data: { sourceMap } }),
+    );
+  }
   const { id, manifest } = isUnchanged
     ? { id: known.id, manifest: manifestSchema.parse(JSON.parse(known.manifest)) }
     : await release(deps, scope, bundle);

@@ -3,7 +3,7 @@ import { actorOf, serverScopeOf } from '../access/guard.ts';
 import { serverPath, type Api } from '../api/shapes.ts';
 import type { Deps } from '../deps.ts';
 import { deploy } from './deploy.ts';
-import { unpackBundle } from './unpack.ts';
+import { unpackUpload } from './unpack.ts';
 
 /** Room for an incompressible bundle in base64, and for the tool list that some CLIs send beside it. */
 const MAX_UPLOAD_BYTES = 6 * 1024 * 1024;
@@ -33,7 +33,6 @@ export function addDeployRoutes(api: Api, deps: Deps): void {
       body: deployRequestSchema,
       response: { 200: deployReplySchema },
     },
-    handler: async (request) =>
-      deploy(deps, serverScopeOf(request), { script: await unpackBundle(request.body), hash: request.body.hash }),
+    handler: async (request) => deploy(deps, serverScopeOf(request), await unpackUpload(request.body)),
   });
 }

@@ -1,7 +1,14 @@
 import { hash } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { Fault, MAX_BUNDLE_BYTES, type DeployRequest } from '@fusegate/sdk/contracts';
+import {
+  Fault,
+  MAX_BUNDLE_BYTES,
+  MAX_SOURCE_MAP_BYTES,
+  sourceMapSchema,
+  type DeployRequest,
+} from '@fusegate/sdk/contracts';
+import type { Bundle } from './deploy.ts';
 
 function rejected(problem: string): Fault {
   return new Fault('bundle_rejected', `The upload is damaged: ${problem}. Deploy again.`);
@@ -15,7 +22,7 @@ function tooLarge(): Fault {
 }
 
 /** The script of an upload, once its size and hash are shown to be the stated ones. */
-export async function unpackBundle(upload: DeployRequest): Promise<string> {
+async function unpackScript(upload: DeployRequest): Promise<string> {
   if (upload.raw_size > MAX_BUNDLE_BYTES) throw tooLarge();
   const packed = Buffer.from(upload.bundle, 'base64');
   const bytes = await promisify(gunzip)(packed, { maxOutputLength: MAX_BUNDLE_BYTES }).catch((error: unknown) => {
@@ -29,4 +36,24 @@ export async function unpackBundle(upload: DeployRequest): Promise<string> {
   } catch {
     throw rejected('the script is not UTF-8');
   }
+}
+
+async function checkSourceMap(base64: string): Promise<Uint8Array<ArrayBuffer>> {
+  const packed = Buffer.from(base64, 'base64');
+  try {
+    const bytes = await promisify(gunzip)(packed, { maxOutputLength: MAX_SOURCE_MAP_BYTES });
+    sourceMapSchema.parse(JSON.parse(bytes.toString()));
+    return packed;
+  } catch {
+    throw rejected(`"source_map" is not the gzip of a source map of at most ${MAX_SOURCE_MAP_BYTES} bytes`);
+  }
+}
+
+export async function unpackUpload(upload: DeployRequest): Promise<Bundle> {
+  return {
+    script: await unpackScript(upload),
+    hash: upload.hash,
+    sourceMap: upload.source_map ? await checkSourceMap(upload.source_map) : undefined,
+    claims: { tools: upload.tools, manifest: upload.manifest },
+  };
 }

@@ -1,20 +1,35 @@
-import type { Limit } from '@fusegate/platform';
-import type { ManifestTool } from '@fusegate/sdk/contracts';
-import { readLimit } from '../policy/limits.ts';
+import { policySchema, tenantLimitsSchema, type Limit, type Policy } from '@fusegate/platform';
+import { createCatalog, type Catalog } from '../catalog.ts';
+import { allowanceOf, type Allowance } from '../policy/allowance.ts';
+import { compileScreen, type Screen, type Side } from '../policy/dlp/screen.ts';
+import { compileKillSwitches, type WhyClosed } from '../policy/kill-switches.ts';
+import { compileLimits, readLimit, type LimitsFor } from '../policy/limits.ts';
 import { loadRelease, type Release, type ReleaseDeps } from './release.ts';
 
+/** A policy, compiled. */
+interface Rules {
+  policyJson: string;
+  policy: Policy;
+  dlp: Record<Side, Screen | undefined>;
+}
+
 /** A server, as the call path needs it. */
-export interface Server {
+export interface Server extends Rules {
   id: string;
   tenantId: string;
   name: string;
-  /** Why nobody may use it, if that is so. */
-  closedBecause: string | undefined;
   timeoutMs: number;
-  limits: Limit[];
   release: Release | undefined;
-  /** By listed name and by dotted name. */
-  tools: Map<string, ManifestTool>;
+  catalog: Catalog;
+  whyClosed: WhyClosed;
+  limitsFor: LimitsFor;
+  allowance: Allowance;
+}
+
+function compileRules(policyJson: string): Rules {
+  const policy = policySchema.parse(JSON.parse(policyJson));
+  const dlp = { arguments: compileScreen(policy.dlp, 'arguments'), results: compileScreen(policy.dlp, 'results') };
+  return { policyJson, policy, dlp };
 }
 
 export function loadServer(
@@ -26,22 +41,33 @@ export function loadServer(
     const row = await tx.server.findUnique({ where: { id: serverId } });
     if (!row) return undefined;
     const tenant = await tx.tenant.findUniqueOrThrow({ where: { id: tenantId } });
+    const switches = await tx.killSwitch.findMany({ where: { OR: [{ serverId }, { serverId: null }] } });
+    const policies = await tx.policy.findMany({ where: { subjectId: { in: [serverId, tenantId] } } });
+    const policyOf = (id: string): string => policies.find(({ subjectId }) => subjectId === id)?.json ?? '{}';
     const release = await loadRelease(deps, tx, { server: row, tenant, previous: previous?.release });
-    const tools = new Map<string, ManifestTool>();
-    for (const tool of release?.manifest.tools ?? []) tools.set(tool.id, tool).set(tool.listing.name, tool);
 
-    let closedBecause: string | undefined;
-    if (tenant.suspended) closedBecause = 'This tenant is suspended. Ask the operator to lift the suspension.';
-    else if (!row.enabled) closedBecause = 'This server is disabled. Ask its admin to enable it.';
+    const { policyJson, policy, dlp } =
+      previous?.policyJson === policyOf(serverId) ? previous : compileRules(policyOf(serverId));
+    const ownLimitsFor = compileLimits(serverId, policy.limits);
+    const { limits: tenantLimits } = tenantLimitsSchema.parse(JSON.parse(policyOf(tenantId)));
+    const sharedLimits: Limit[] = [
+      ...readLimit('server', row),
+      ...readLimit('tenant', tenant),
+      ...tenantLimits.map((bound): Limit => ({ ...bound, scope: 'tenant', id: tenantId })),
+    ];
     return {
       id: serverId,
       tenantId,
       name: row.name,
-      closedBecause,
       timeoutMs: row.timeoutMs,
-      limits: [...readLimit('server', row), ...readLimit('tenant', tenant)],
       release,
-      tools,
+      catalog: previous && previous.release === release ? previous.catalog : createCatalog(release?.manifest),
+      policyJson,
+      policy,
+      dlp,
+      whyClosed: compileKillSwitches(tenant, row, switches),
+      limitsFor: (principalId, offer) => [...ownLimitsFor(principalId, offer), ...sharedLimits],
+      allowance: allowanceOf(tenantId),
     };
   });
 }

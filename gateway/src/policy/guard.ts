@@ -1,37 +1,53 @@
-// A result is outside data: the code that made it may be hostile. What leaves here has been parsed, checked and
-// masked, and the caller serialises it anew, so no byte of a guest's reaches a client unread.
-import { Fault } from '@fusegate/sdk/contracts';
-import { specTypeSchemas, type CallToolResult } from '@modelcontextprotocol/server';
-import { nestsDeeperThan } from '../nesting.ts';
+// What a connector sends is outside data: the code that made it may be hostile. What leaves here has been parsed,
+// checked, masked and screened, and the caller serialises it anew, so no byte of a guest's reaches a client unread.
+import { Fault, type Call, type CallNotice } from '@fusegate/sdk/contracts';
+import type { Server } from '../directory/servers.ts';
+import { nestsDeeperThan } from '../json.ts';
+import { applyDlp } from './dlp/apply.ts';
+import type { Finding } from './dlp/screen.ts';
+import { mapMessage } from './map-text.ts';
+import { noticeSchema, readAnswer, type Answer } from './shapes.ts';
 
 export const MAX_RESULT_LEVELS = 100;
 
-function maskStrings(value: unknown, mask: (text: string) => string): unknown {
-  if (typeof value === 'string') return mask(value);
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map((item) => maskStrings(item, mask));
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [mask(key), maskStrings(item, mask)]));
-}
-
-function invalid(problem: string): Fault {
-  return new Fault('result_invalid', `The tool ran, but its result ${problem}. Its author must fix this.`);
-}
-
-/** The sandbox has already capped the size of `json`. */
-export function guardResult(json: string, mask: ((text: string) => string) | undefined): CallToolResult {
+function parse(json: string): unknown {
   let value: unknown;
   try {
     value = JSON.parse(json);
   } catch {
-    throw invalid('is not JSON');
+    throw new Fault('result_invalid', 'The call ran, but its result is not JSON. Its author must fix this.');
   }
-  if (nestsDeeperThan(value, MAX_RESULT_LEVELS)) throw invalid(`nests deeper than ${MAX_RESULT_LEVELS} levels`);
-  // The protocol's schema would fill in a missing `content`, and pass any object off as an empty success.
-  if (typeof value !== 'object' || value === null || !('content' in value)) throw invalid('has no "content"');
+  if (!nestsDeeperThan(value, MAX_RESULT_LEVELS)) return value;
+  const message = `The call ran, but its result nests deeper than ${MAX_RESULT_LEVELS} levels. Its author must fix this.`;
+  throw new Fault('result_too_deep', message);
+}
 
-  const checked = specTypeSchemas.CallToolResult['~standard'].validate(mask ? maskStrings(value, mask) : value);
-  if (checked.issues) throw invalid('is not an MCP tool result');
-  // Only these fields pass: the others, such as `resultType` and `_meta`, are the gateway's to set.
-  const { content, structuredContent, isError } = checked.value;
-  return { content, structuredContent, isError };
+/** Masks the server's secrets in a message on its way out, then applies its DLP rules. */
+export function clean<Message>(server: Server, message: Message, chars: number, findings: Finding[]): Message {
+  const mask = server.release?.mask;
+  const masked = mask ? mapMessage(message, mask) : message;
+  return applyDlp(server, { side: 'results', chars, findings, rewrite: (map) => mapMessage(masked, map) }) ?? masked;
+}
+
+/** The sandbox has already capped the size of `json`. */
+export function guardResult(server: Server, method: Call['method'], json: string, findings: Finding[]): Answer {
+  const answer = readAnswer(method, parse(json));
+  if (!answer) {
+    throw new Fault(
+      'result_invalid',
+      `The call ran, but its result is not one of ${method}. Its author must fix this.`,
+    );
+  }
+  if (!('inputRequests' in answer)) return clean(server, answer, json.length, findings);
+  // The state is encrypted before it leaves, and must come back as it was.
+  return { ...answer, inputRequests: clean(server, answer.inputRequests, json.length, findings) };
+}
+
+/** A notice that is malformed or blocked is dropped. */
+export function guardNotice(server: Server, json: string, findings: Finding[]): CallNotice | undefined {
+  try {
+    return clean(server, noticeSchema.parse(parse(json)), json.length, findings);
+  } catch {
+    return undefined;
+  }
 }

@@ -23,7 +23,8 @@ export function replyWithFailure(id: RequestId | null, { status, code, message, 
 
 /** MCP reserves the codes below -32000, so a refusal of ours uses its HTTP status as its JSON-RPC code. */
 export function replyWithFault(id: RequestId | null, fault: Fault, callId?: string): Reply {
-  const { code, message, retryAfterMs } = fault;
+  const { code, retryAfterMs } = fault;
+  const message = callId ? `${fault.message} (call ${callId})` : fault.message;
   const status = FAULT_STATUS[code];
   const data = { code, retryAfterMs, callId };
   return { ...replyWithFailure(id, { status, code: status, message, data }), headers: faultHeaders(fault) };

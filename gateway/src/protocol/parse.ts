@@ -1,54 +1,81 @@
-// Turns an HTTP body into one request of either protocol era. Routing headers must agree with the body, so that a
-// proxy which trusts them cannot be shown one call while we run another.
+// Turns an HTTP body into one message of either protocol era.
 import type { IncomingHttpHeaders } from 'node:http';
 import {
   classifyInboundRequest,
+  CLIENT_CAPABILITIES_META_KEY,
   INVALID_REQUEST,
   PARSE_ERROR,
+  PROTOCOL_VERSION_META_KEY,
   SUPPORTED_PROTOCOL_VERSIONS,
   UnsupportedProtocolVersionError,
-  type JSONRPCRequest,
   type RequestId,
 } from '@modelcontextprotocol/server';
-import { nestsDeeperThan } from '../nesting.ts';
+import { isRecord, nestsDeeperThan } from '../json.ts';
 import type { ProtocolFailure } from './errors.ts';
+import { checkStandardHeaders } from './headers.ts';
 
 export const MODERN_VERSION = '2026-07-28';
 export const MAX_REQUEST_LEVELS = 64;
-const HEADER_MISMATCH = -32020;
-const ENCODED_HEADER = /^=\?base64\?(.*)\?=$/;
+const MAX_ID_CHARS = 256;
+const NOTHING = Object.freeze({});
 
 export interface McpRequest {
   kind: 'request';
   era: 'modern' | 'legacy';
+  version: string | undefined;
   id: RequestId;
   method: string;
   params: Record<string, unknown>;
+  meta: Record<string, unknown>;
 }
 
-type Parsed =
+export type Parsed =
   | McpRequest
   /** A notification or a response, which gets no answer. */
-  | { kind: 'silent' }
+  | { kind: 'silent'; message: Record<string, unknown> }
   | { kind: 'malformed'; id: RequestId | null; failure: ProtocolFailure };
 
-function malformed(body: unknown, failure: Omit<ProtocolFailure, 'status'>): Parsed {
-  const id = typeof body === 'object' && body !== null && 'id' in body ? body.id : null;
-  const { code, message, data } = failure;
-  return {
-    kind: 'malformed',
-    id: typeof id === 'string' || typeof id === 'number' ? id : null,
-    failure: { status: 400, code, message, data },
-  };
+export function isRequestId(id: unknown): id is RequestId {
+  return typeof id === 'string' ? id.length <= MAX_ID_CHARS : Number.isSafeInteger(id);
 }
 
-function unsupportedVersion(requested: string, supported: string[]): Omit<ProtocolFailure, 'status'> {
-  return new UnsupportedProtocolVersionError({ requested, supported });
+function malformed(body: unknown, { code, message, data }: Omit<ProtocolFailure, 'status'>): Parsed {
+  const id = isRecord(body) && isRequestId(body.id) ? body.id : null;
+  return { kind: 'malformed', id, failure: { status: 400, code, message, data } };
 }
 
-function decodeHeader(value: string): string {
-  const encoded = ENCODED_HEADER.exec(value)?.[1];
-  return encoded === undefined ? value : Buffer.from(encoded, 'base64').toString();
+/** Knows a well-formed request of a version that we serve. The SDK's classifier, which takes 9 µs, judges the rest. */
+function readRequest(body: Record<string, unknown>, versionHeader: string | undefined): McpRequest | undefined {
+  const { jsonrpc, id, method, params = NOTHING } = body;
+  if (jsonrpc !== '2.0' || !isRequestId(id) || typeof method !== 'string' || !isRecord(params)) return undefined;
+  const { _meta: meta = NOTHING } = params;
+  if (!isRecord(meta) || 'result' in body || 'error' in body) return undefined;
+  const claimed = meta[PROTOCOL_VERSION_META_KEY];
+  if (claimed === MODERN_VERSION && isRecord(meta[CLIENT_CAPABILITIES_META_KEY])) {
+    return { kind: 'request', era: 'modern', version: claimed, id, method, params, meta };
+  }
+  if (claimed !== undefined) return undefined;
+  // A client that is only now negotiating may name a version that we do not know.
+  const isKnown = versionHeader === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(versionHeader);
+  if (!isKnown && (method !== 'initialize' || versionHeader === MODERN_VERSION)) return undefined;
+  return { kind: 'request', era: 'legacy', version: versionHeader, id, method, params, meta };
+}
+
+function classify(body: Record<string, unknown>, headers: IncomingHttpHeaders): Parsed {
+  const protocolVersionHeader = headers['mcp-protocol-version']?.toString();
+  const mcpMethodHeader = headers['mcp-method']?.toString();
+  const route = classifyInboundRequest({ httpMethod: 'POST', protocolVersionHeader, mcpMethodHeader, body });
+  if (route.kind === 'reject') return malformed(body, route);
+  const requested = route.kind === 'modern' ? route.classification.revision : route.requestedVersion;
+  const supported = route.kind === 'modern' ? [MODERN_VERSION] : [MODERN_VERSION, ...SUPPORTED_PROTOCOL_VERSIONS];
+  if (requested !== undefined && !supported.includes(requested)) {
+    return malformed(body, new UnsupportedProtocolVersionError({ requested: requested.slice(0, 64), supported }));
+  }
+  if (!('id' in body && 'method' in body)) return { kind: 'silent', message: body };
+  return malformed(body, {
+    code: INVALID_REQUEST,
+    message: `The request is malformed, or its id is over ${MAX_ID_CHARS} characters.`,
+  });
 }
 
 export function parseRequest(text: string, headers: IncomingHttpHeaders): Parsed {
@@ -58,8 +85,8 @@ export function parseRequest(text: string, headers: IncomingHttpHeaders): Parsed
   } catch {
     return malformed(null, { code: PARSE_ERROR, message: 'The body is not JSON.' });
   }
-  if (Array.isArray(body)) {
-    return malformed(null, { code: INVALID_REQUEST, message: 'Send one request at a time, not a batch.' });
+  if (!isRecord(body)) {
+    return malformed(null, { code: INVALID_REQUEST, message: 'Send one JSON-RPC message at a time, not a batch.' });
   }
   if (nestsDeeperThan(body, MAX_REQUEST_LEVELS)) {
     return malformed(body, {
@@ -67,40 +94,8 @@ export function parseRequest(text: string, headers: IncomingHttpHeaders): Parsed
       message: `The body nests deeper than ${MAX_REQUEST_LEVELS} levels.`,
     });
   }
-
-  const protocolVersionHeader = headers['mcp-protocol-version']?.toString();
-  const mcpMethodHeader = headers['mcp-method']?.toString();
-  const mcpNameHeader = headers['mcp-name']?.toString();
-  const route = classifyInboundRequest({ httpMethod: 'POST', protocolVersionHeader, mcpMethodHeader, body });
-  if (route.kind === 'reject') return malformed(body, route);
-  if (route.kind === 'modern') {
-    const { revision = 'unknown' } = route.classification;
-    if (revision !== MODERN_VERSION) return malformed(body, unsupportedVersion(revision, [MODERN_VERSION]));
-    if (route.messageKind !== 'request') return { kind: 'silent' };
-  } else if (route.reason === 'no-claim') {
-    if (protocolVersionHeader && !SUPPORTED_PROTOCOL_VERSIONS.includes(protocolVersionHeader)) {
-      const supported = [MODERN_VERSION, ...SUPPORTED_PROTOCOL_VERSIONS];
-      return malformed(body, unsupportedVersion(protocolVersionHeader, supported));
-    }
-  } else if (route.reason !== 'initialize') return { kind: 'silent' };
-
-  // The classifier reaches the routes that are left only for a valid JSON-RPC request.
-  const { id, method, params = {} } = body as JSONRPCRequest;
-  const era = route.kind;
-  const mismatch = (header: string, expected: unknown): Parsed =>
-    malformed(body, {
-      code: HEADER_MISMATCH,
-      message: `The ${header} header must say ${JSON.stringify(expected)}, as the body does.`,
-    });
-  // The 2025 protocol has no routing headers, but one that is sent must still be true.
-  const agrees = (header: string | undefined, expected: string): boolean =>
-    header === undefined ? era === 'legacy' : header === expected;
-
-  if (era === 'modern' && !protocolVersionHeader) return mismatch('MCP-Protocol-Version', MODERN_VERSION);
-  if (!agrees(mcpMethodHeader, method)) return mismatch('Mcp-Method', method);
-  const name = method === 'tools/call' ? params.name : undefined;
-  if (typeof name === 'string' && !agrees(mcpNameHeader && decodeHeader(mcpNameHeader), name)) {
-    return mismatch('Mcp-Name', name.slice(0, 128));
-  }
-  return { kind: 'request', era, id, method, params };
+  const request = readRequest(body, headers['mcp-protocol-version']?.toString());
+  if (!request) return classify(body, headers);
+  const mismatch = checkStandardHeaders(request, headers);
+  return mismatch ? malformed(body, mismatch) : request;
 }

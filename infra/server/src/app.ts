@@ -2,9 +2,13 @@ import type { Server } from 'node:http';
 import Fastify, { type FastifyInstance, type FastifyReply } from 'fastify';
 
 /** The routes that every role has. Requests are never logged, since a URL may hold a token. */
-export function createApp(server: Server, checkReady: () => Promise<unknown>): FastifyInstance {
+export function createApp(
+  server: Server,
+  { checkReady, trustedProxies }: { checkReady: () => Promise<unknown>; trustedProxies: string[] },
+): FastifyInstance {
   const app = Fastify({
     serverFactory: () => server,
+    trustProxy: trustedProxies.length > 0 && trustedProxies,
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: 256 },
     frameworkErrors: (_error, _request, reply: FastifyReply) =>
       void reply.code(400).send({ code: 'bad_request', message: 'The URL is malformed.' }),

@@ -12,6 +12,17 @@ export const masterKeySchema = z
   .transform((text) => Buffer.from(text, 'base64'))
   .refine((key) => key.length === 32, KEY_PROBLEM);
 
+const listSchema = z.string().transform((list) =>
+  list
+    .split(',')
+    .map((item) => item.trim().toLowerCase())
+    .filter(Boolean),
+);
+
+const originSchema = z
+  .url({ protocol: /^https?$/, error: 'must list origins, such as https://app.example.com' })
+  .transform((url) => new URL(url).origin);
+
 const envSchema = z.object({
   FUSEGATE_HOST: z.string().default('127.0.0.1'),
   FUSEGATE_PORT: z
@@ -33,17 +44,14 @@ const envSchema = z.object({
     .string()
     .regex(/^[!-~]{32,}$/, 'must be 32 or more ASCII characters, with no spaces')
     .optional(),
-  FUSEGATE_ROLES: z
-    .string()
-    .transform((list) =>
-      list
-        .split(',')
-        .map((role) => role.trim().toLowerCase())
-        .filter(Boolean),
-    )
+  FUSEGATE_ROLES: listSchema
     .pipe(z.array(z.enum(ROLES, `must list only ${ROLES.join(', ')}`)).min(1, 'must list a role'))
     .default([...ROLES]),
   FUSEGATE_EGRESS_ALLOW_PRIVATE: z.string().default(''),
+  FUSEGATE_ALLOWED_ORIGINS: listSchema.pipe(z.array(originSchema)).default([]),
+  FUSEGATE_TRUSTED_PROXIES: listSchema
+    .pipe(z.array(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], 'must list IP addresses or CIDRs')))
+    .default([]),
   FUSEGATE_LOG_LEVEL: z
     .string()
     .toLowerCase()
@@ -62,6 +70,8 @@ export interface Config {
   operatorToken: string | undefined;
   roles: (typeof ROLES)[number][];
   allowPrivate: Cidr[];
+  allowedOrigins: string[];
+  trustedProxies: string[];
   logLevel: string;
 }
 
@@ -100,6 +110,8 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     operatorToken: data.FUSEGATE_ADMIN_TOKEN,
     roles,
     allowPrivate: parseCidrs(data.FUSEGATE_EGRESS_ALLOW_PRIVATE),
+    allowedOrigins: data.FUSEGATE_ALLOWED_ORIGINS,
+    trustedProxies: data.FUSEGATE_TRUSTED_PROXIES,
     logLevel: data.FUSEGATE_LOG_LEVEL,
   };
 }

@@ -48,10 +48,18 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
 
   // A gateway keeps serving what it knows while PostgreSQL is away, so only the other roles need it to be ready.
   const checkReady = (): Promise<unknown> => Promise.all([backends.ping(), roles.includes('gateway') || db.ping()]);
-  const app = opened.adopt(createApp(listener.server, checkReady), close);
+  const app = opened.adopt(createApp(listener.server, { checkReady, trustedProxies: config.trustedProxies }), close);
   const sandbox = opened.adopt(createSandbox({ distDir, egress, log }), close);
   const controlPlaneDeps = { ...shared, sandbox, notices, auditStreams, operatorTokenDigest };
-  if (roles.includes('gateway')) await app.register(gateway, { ...shared, sandbox, backends });
+  const draining = new AbortController();
+  const gatewayDeps = {
+    ...shared,
+    sandbox,
+    backends,
+    allowedOrigins: config.allowedOrigins,
+    stopping: draining.signal,
+  };
+  if (roles.includes('gateway')) await app.register(gateway, gatewayDeps);
   if (roles.includes('control-plane')) await app.register(controlPlane, controlPlaneDeps);
   await app.ready();
 
@@ -67,6 +75,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   listener.serve((request, response) => app.routing(request, response));
   // Once serving, the port is the first thing to close, so that running calls still find their stores open.
   opened.defer(() => listener.close());
+  opened.defer(() => draining.abort());
   print(`Fusegate is ready at ${publicUrl} (${stores ? 'production' : 'embedded'} mode).`);
   return opened.move();
 }

@@ -6,13 +6,15 @@ export const MAX_BUNDLE_BYTES = 1_536_000;
 /** The limit on `source_map`, in characters of base64. The CLI leaves out a map that is longer. */
 export const MAX_PACKED_SOURCE_MAP_CHARS = 3_000_000;
 
-/** The body of `POST /servers/{id}/deploy`. Other fields are claims about the bundle, and are ignored. */
+/** The body of `POST /servers/{id}/deploy`. Other fields are ignored. */
 export const deployRequestSchema = z.object({
   bundle: z.base64().describe('Base64 of the gzip of the UTF-8 script'),
   hash: z
     .string()
     .regex(/^[0-9a-f]{64}$/, 'must be 64 lowercase hex digits')
     .describe('SHA-256 of the uncompressed script'),
+  tools: z.unknown().optional().describe('Read only for bundles of the published CLI, which say less of themselves'),
+  manifest: z.unknown().optional().describe('Likewise'),
   raw_size: z.int().nonnegative().describe('Length in bytes of the uncompressed script'),
   source_map: z
     .base64()

@@ -1,0 +1,32 @@
+import { compilePatterns } from '@fusegate/platform';
+import { manifestSchema } from '@fusegate/sdk/contracts';
+import * as z from 'zod';
+import type { Deps } from '../deps.ts';
+
+export const warningsSchema = z.array(z.string()).describe('What was accepted but is probably a mistake');
+
+/** One warning for each pattern that matches nothing in the server's active deployment. */
+export async function warnOfIdlePatterns(
+  { db }: Pick<Deps, 'db'>,
+  { tenantId, serverId }: { tenantId: string; serverId: string },
+  patterns: string[],
+): Promise<string[]> {
+  if (patterns.length === 0) return [];
+  const deployment = await db.asTenant(tenantId, async (tx) => {
+    const { activeDeploymentId: id } = await tx.server.findUniqueOrThrow({ where: { id: serverId } });
+    return id ? tx.deployment.findUnique({ where: { id }, select: { manifest: true } }) : null;
+  });
+  const {
+    tools = [],
+    prompts = [],
+    resources = [],
+    resourceTemplates = [],
+  } = deployment ? manifestSchema.parse(JSON.parse(deployment.manifest)) : {};
+  const offers = [...tools, ...prompts, ...resources, ...resourceTemplates].map(({ id, listing }) => ({
+    id,
+    name: listing.name,
+  }));
+  return [...new Set(patterns)]
+    .filter((pattern) => pattern !== '*' && !offers.some(compilePatterns([pattern])))
+    .map((pattern) => `The pattern "${pattern}" matches no tool, prompt or resource that is deployed now.`);
+}

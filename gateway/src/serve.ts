@@ -1,0 +1,72 @@
+// What happens to a request at an MCP endpoint, up to the point where `call-path.ts` takes a call over.
+import type { IncomingHttpHeaders } from 'node:http';
+import { Fault } from '@fusegate/sdk/contracts';
+import { authenticate, type Credential } from './authenticate.ts';
+import { isRecord } from './json.ts';
+import { readAsk } from './protocol/asks.ts';
+import { serveCall, type CallsDeps } from './protocol/calls.ts';
+import { replyWithFailure, replyWithFault, type Reply } from './protocol/errors.ts';
+import { answerMethod } from './protocol/methods.ts';
+import { isRequestId, parseRequest } from './protocol/parse.ts';
+import { clientKey, readSession } from './protocol/session.ts';
+import type { Exchange } from './streams/exchange.ts';
+import { listenInSession, type ListenDeps } from './streams/listen.ts';
+import { loadServerOf, type Visit } from './visit.ts';
+
+export type ServeDeps = Parameters<typeof authenticate>[0] & CallsDeps & ListenDeps;
+
+interface Inbound {
+  httpMethod: string;
+  credential: Credential;
+  headers: IncomingHttpHeaders;
+  body: string;
+  exchange: Exchange;
+}
+
+/** Resolves with nothing when the answer is a stream that stays open. */
+export async function serveRequest(deps: ServeDeps, inbound: Inbound): Promise<Reply | undefined> {
+  const { httpMethod, credential, headers, exchange } = inbound;
+
+  // 1. Authenticate.
+  const agent = await authenticate(deps, credential);
+  const server = deps.directory.servers.peek(agent.serverKey) ?? (await loadServerOf(deps.directory, agent));
+  const visit: Visit = { credential, agent, server, session: readSession(headers), headers, exchange };
+  if (httpMethod !== 'POST') return serveSession(deps, visit, httpMethod);
+
+  // 2. Parse.
+  const request = parseRequest(inbound.body, headers);
+  if (request.kind === 'malformed') return replyWithFailure(request.id, request.failure);
+  if (request.kind === 'silent') return pass(deps, visit, request.message);
+
+  const ask = readAsk(request);
+  if (ask) return 'code' in ask ? replyWithFailure(request.id, ask) : await serveCall(deps, visit, request, ask);
+  const closed = server.whyClosed(agent.principal.id);
+  return closed ? replyWithFault(request.id, new Fault('forbidden', closed)) : answerMethod(deps, visit, request);
+}
+
+/** A 2025 client's cancellation, or its answer to a request of ours, goes to whichever node holds the call. */
+async function pass(
+  { watch }: ServeDeps,
+  { agent, server, session }: Visit,
+  message: Record<string, unknown>,
+): Promise<Reply> {
+  const { id, method, params, result } = message;
+  const from = { serverId: server.id, client: clientKey(agent, session) };
+  // Clients without a session may share a token and so their request ids. Those of our own requests are random.
+  if (session && method === 'notifications/cancelled' && isRecord(params) && isRequestId(params.requestId)) {
+    await watch.relay({ kind: 'cancel', ...from, requestId: params.requestId });
+  } else if (session && typeof id === 'string') await watch.relay({ kind: 'answer', ...from, id, result });
+  return { status: 202 };
+}
+
+/** Any other status than 405 would make a client that gets no stream try again for hours. */
+async function serveSession(deps: ServeDeps, visit: Visit, httpMethod: string): Promise<Reply | undefined> {
+  const { agent, server, session } = visit;
+  if (httpMethod === 'GET' && !server.whyClosed(agent.principal.id) && (await listenInSession(deps, visit)))
+    return undefined;
+  if (httpMethod !== 'DELETE' || !session) return { status: 405, headers: { allow: 'POST' } };
+  const client = clientKey(agent, session);
+  await deps.shelf.remove(server.tenantId, client);
+  await deps.watch.relay({ kind: 'ended', serverId: server.id, client });
+  return { status: 204 };
+}

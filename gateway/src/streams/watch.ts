@@ -1,0 +1,142 @@
+// Everything that this node has open: running calls and listening streams. Each is ended when its principal loses
+// access, kept alive while it is quiet, and told what other nodes relay to it.
+import { toFault, type Log, type Notices, type Topic } from '@fusegate/platform';
+import { Fault } from '@fusegate/sdk/contracts';
+import type { RequestId } from '@modelcontextprotocol/server';
+import { authenticate } from '../authenticate.ts';
+import { loadServerOf, type Visit } from '../visit.ts';
+
+const TICK_MS = 5000;
+const KEEP_ALIVE_TICKS = 3;
+/** A call that takes longer becomes a stream, before a proxy's usual 60 s of silence are over. */
+const SILENT_CALL_TICKS = 9;
+export const MAX_WAITING = { principal: 256, tenant: 4096, node: 16_384 };
+
+/** `client` is a `clientKey`. */
+export type Relayed = { serverId: string } & (
+  | { kind: 'updated'; uri: string }
+  | { kind: 'moved'; principalId: string }
+  | { kind: 'cancel'; client: string; requestId: RequestId }
+  | { kind: 'answer'; client: string; id: string; result: unknown }
+  | { kind: 'ended'; client: string }
+);
+
+export interface Watcher {
+  /** Its agent and server are renewed by each check. */
+  readonly visit: Visit;
+  /** Set while it only waits, for changes or for the client, and runs no code. */
+  isWaiting: boolean;
+  ticks: number;
+  /** Its principal still has access to the server. */
+  onChecked(): void;
+  onRelayed(message: Relayed): void;
+  end(fault: Fault): void;
+}
+
+export interface Watch {
+  add(watcher: Watcher): void;
+  delete(watcher: Watcher): void;
+  /** Marks a watcher as waiting, unless there are too many such. */
+  startWaiting(watcher: Watcher): Fault | undefined;
+  stopWaiting(watcher: Watcher): void;
+  relay(message: Relayed): Promise<void>;
+}
+
+type WatchDeps = Parameters<typeof authenticate>[0] & {
+  notices: Notices;
+  relay: Topic;
+  stopping: AbortSignal;
+  log: Log;
+};
+
+export function createWatch(deps: WatchDeps): Watch {
+  const byServer = new Map<string, Set<Watcher>>();
+  const waiting = new Map<string, number>();
+  const all = (): Watcher[] => [...byServer.values()].flatMap((watchers) => [...watchers]);
+  const shuttingDown = (): Fault =>
+    new Fault('unavailable', 'This gateway is shutting down. Connect again.', { retryAfterMs: 1000 });
+
+  async function check(watcher: Watcher): Promise<void> {
+    const { visit } = watcher;
+    try {
+      visit.agent = await authenticate(deps, visit.credential);
+      visit.server = await loadServerOf(deps.directory, visit.agent);
+      const closed = visit.server.whyClosed(visit.agent.principal.id);
+      if (closed) watcher.end(new Fault('forbidden', closed));
+      else watcher.onChecked();
+    } catch (error) {
+      const fault = toFault(error, deps.log);
+      if (fault.code !== 'unavailable') watcher.end(fault);
+    }
+  }
+
+  // A token's notice carries its id. The access of others hangs on more than their own.
+  deps.notices.listen((id) => {
+    for (const watcher of all()) {
+      const { agent, server } = watcher.visit;
+      if (agent.principal.kind !== 'token' || [agent.principal.id, server.id, server.tenantId].includes(id)) {
+        queueMicrotask(() => void check(watcher));
+      }
+    }
+  });
+
+  deps.relay.listen((json) => {
+    const message: Relayed = JSON.parse(json);
+    for (const watcher of byServer.get(message.serverId) ?? []) watcher.onRelayed(message);
+  });
+
+  setInterval(() => {
+    for (const [serverId, watchers] of byServer) if (watchers.size === 0) byServer.delete(serverId);
+    for (const watcher of all()) {
+      const { exchange } = watcher.visit;
+      const ticks = ++watcher.ticks;
+      // A running call has a deadline, and may outlast its token.
+      if (watcher.isWaiting) void check(watcher);
+      if (ticks % KEEP_ALIVE_TICKS === 0 && (exchange.isStreaming || ticks >= SILENT_CALL_TICKS)) exchange.keepAlive();
+    }
+  }, TICK_MS).unref();
+
+  deps.stopping.addEventListener('abort', () => {
+    for (const watcher of all()) if (watcher.isWaiting) watcher.end(shuttingDown());
+  });
+
+  function placesOf({ visit: { agent, server } }: Watcher): [key: string, max: number][] {
+    return [
+      [`${server.tenantId} ${agent.principal.id}`, MAX_WAITING.principal],
+      [server.tenantId, MAX_WAITING.tenant],
+      ['', MAX_WAITING.node],
+    ];
+  }
+
+  function setWaiting(watcher: Watcher, isWaiting: boolean): void {
+    if (watcher.isWaiting === isWaiting) return;
+    watcher.isWaiting = isWaiting;
+    for (const [key] of placesOf(watcher)) {
+      const count = (waiting.get(key) ?? 0) + (isWaiting ? 1 : -1);
+      if (count > 0) waiting.set(key, count);
+      else waiting.delete(key);
+    }
+  }
+
+  return {
+    add(watcher) {
+      const { id } = watcher.visit.server;
+      const watchers = byServer.get(id);
+      if (watchers) watchers.add(watcher);
+      else byServer.set(id, new Set([watcher]));
+    },
+    delete(watcher) {
+      setWaiting(watcher, false);
+      byServer.get(watcher.visit.server.id)?.delete(watcher);
+    },
+    startWaiting(watcher) {
+      if (deps.stopping.aborted) return shuttingDown();
+      if (placesOf(watcher).every(([key, max]) => (waiting.get(key) ?? 0) < max)) return void setWaiting(watcher, true);
+      return new Fault('rate_limited', 'Too many streams are open. Close one, or try again in 30 seconds.', {
+        retryAfterMs: 30_000,
+      });
+    },
+    stopWaiting: (watcher) => setWaiting(watcher, false),
+    relay: (message) => deps.relay.announce(JSON.stringify(message)),
+  };
+}
