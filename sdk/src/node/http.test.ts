@@ -29,6 +29,11 @@ async function serve(options = {}) {
   const registry = f.registry();
   registry.registerAll(
     f.query('who').handle((_, ctx) => (ran(), `caller=${ctx.principal.id}`)),
+    f.query('wait').handle(async (_, ctx) => {
+      ran('started');
+      await once(ctx.mcp.signal, 'abort');
+      ran('aborted');
+    }),
     f.query('leak').handle(() => `${requireCredential('KEY')} at ${requireCredential('BASE')}`),
   );
   const server = await startServer({ name: 'test', registry, transport: 'http', port: 0, ...options });
@@ -130,4 +135,13 @@ test('credentials come from the environment, and a sensitive one is masked', asy
   vi.stubEnv('BASE', 'https://api.example');
   const { send } = await serve({ credentials: { KEY: { label: 'Key' }, BASE: { label: 'URL', type: 'url' } } });
   expect((await send({ ...CALL, params: { name: 'leak' } })).text).toContain('[REDACTED] at https://api.example');
+});
+
+test.each(['application/json', BOTH])('a client that hangs up cancels its call, with Accept: %s', async (accept) => {
+  const { url } = await serve();
+  const sending = httpRequest(url, { method: 'POST', headers: { 'content-type': 'application/json', accept } });
+  sending.on('error', () => {}).end(JSON.stringify({ ...CALL, params: { name: 'wait' } }));
+  await expect.poll(() => ran.mock.lastCall, { timeout: 30_000 }).toEqual(['started']);
+  sending.destroy();
+  await expect.poll(() => ran.mock.lastCall, { timeout: 30_000 }).toEqual(['aborted']);
 });

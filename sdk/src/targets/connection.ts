@@ -162,10 +162,7 @@ export class Connection {
     const stateBefore = runner.stateOf(principal);
     const notify = (notice: CallNotice): void => this.notify(hideSecrets(notice), mcpReq);
     let result = hideSecrets(await runner.run(call, { signal: mcpReq.signal, notify }));
-    if (runner.stateOf(principal) !== stateBefore) {
-      this.service.bus.publish({ kind: 'tools_list_changed' });
-      await mcpReq.notify({ method: 'notifications/tools/list_changed' }).catch(ignore);
-    }
+    if (runner.stateOf(principal) !== stateBefore) await this.announceTools(ctx);
 
     if ('error' in result) throw new ProtocolError(result.error.code, result.error.message, result.error.data);
     if ('inputRequests' in result && result.requestState !== undefined) {
@@ -173,6 +170,12 @@ export class Connection {
     }
     // A connector answers each method with that method's result. The copy is a plain object, as the SDK expects.
     return { ...result } as Result;
+  }
+
+  /** Over HTTP, a 2026 client hears of a change only on a stream that it opened for that. */
+  private async announceTools({ mcpReq, http }: RequestContext): Promise<void> {
+    if (mcpReq.envelope && http?.req) this.service.bus.publish({ kind: 'tools_list_changed' });
+    else await mcpReq.notify({ method: 'notifications/tools/list_changed' }).catch(ignore);
   }
 
   /** A 2026 client describes itself in each request, and a 2025 client once for its connection. */

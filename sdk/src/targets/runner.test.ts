@@ -72,7 +72,7 @@ test('a cancelled call gives up its lease and its connections, and can no longer
   expect(end).toHaveBeenCalledOnce();
 });
 
-test('a window admits exactly what a list of timestamps would, and says when to come back', () => {
+test('a window admits exactly what a list of timestamps would, and says when to come back', async () => {
   const steps = fc.array(fc.record({ key: fc.constantFrom('a', 'b'), afterMs: fc.nat(400) }), { maxLength: 200 });
   const property = fc.property(steps, fc.integer({ min: 1, max: 5 }), (calls, limit) => {
     const windows = new SlidingWindows();
@@ -86,7 +86,7 @@ test('a window admits exactly what a list of timestamps would, and says when to 
       if (!expected) admitted[key].push(now);
     }
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test('a flood of keys resets no limit, and its room comes back', () => {
