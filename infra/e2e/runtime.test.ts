@@ -86,6 +86,13 @@ describe('as in Node', () => {
     expect(await inConnector(run, input)).toEqual(await inNode(run, input));
   });
 
+  test('any text as base64', async () => {
+    const unit = fc.constantFrom('A', 'R', 'z', '9', '/', '=', ' ', '\n', '-', 'é');
+    const input = await fc.sample(fc.string({ unit, maxLength: 9 }), { seed: 1, numRuns: 3000 });
+    const run = ({ attempt, input: texts }) => texts.map((text) => [btoa(text), attempt(() => atob(text))]);
+    expect(await inConnector(run, input)).toEqual(await inNode(run, input));
+  });
+
   test('any bytes as a body', async () => {
     const text = fc.string({ unit: 'binary' }).map((string) => Buffer.from(string));
     const samples = await fc.sample(fc.oneof(fc.uint8Array(), text), { seed: 1, numRuns: 60 });

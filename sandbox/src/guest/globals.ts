@@ -2,6 +2,7 @@ import type { Libraries, LibraryLink } from './library-link.ts';
 
 /** The files in libraries/ that export globals, with those globals. */
 const LIBRARY_GLOBALS = {
+  base64: ['atob', 'btoa'],
   blob: ['Blob', 'File', 'FormData'],
   clone: ['structuredClone'],
   encoding: ['TextDecoder', 'TextDecoderStream', 'TextEncoder', 'TextEncoderStream'],

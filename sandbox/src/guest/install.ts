@@ -2,6 +2,7 @@ import { TO_GUEST } from '../protocol/records.ts';
 import { MAX_OPEN_OPERATIONS } from '../protocol/subtle.ts';
 import { createConsole } from './console.ts';
 import type { GuestCore } from './core.ts';
+import { createCrypto } from './crypto.ts';
 import { AbortController, AbortSignal } from './events/abort.ts';
 import { DOMException } from './events/dom-exception.ts';
 import { CustomEvent, Event, EventTarget } from './events/event-target.ts';
@@ -12,7 +13,6 @@ import { Request } from './fetch/request.ts';
 import { Response } from './fetch/response.ts';
 import { defineGlobals, defineLibraries } from './globals.ts';
 import { createPerformance, createProcess } from './process.ts';
-import { createServiceGlobals } from './services.ts';
 
 /** Defines every global that a connector sees. Gives the function that takes answers to `fetch` and `crypto.subtle`. */
 export function installGlobals(core: GuestCore): (kind: string, id: number, text: string) => void {
@@ -27,6 +27,7 @@ export function installGlobals(core: GuestCore): (kind: string, id: number, text
     self: globalThis,
     navigator: { userAgent: 'Fusegate' },
     console: createConsole(limits.maxLogLinesPerSecond, send),
+    crypto: createCrypto(askWorker),
     performance,
     process: createProcess(performance),
     queueMicrotask: (callback: () => void): void => void Promise.resolve().then(() => runCallback(callback)),
@@ -41,7 +42,6 @@ export function installGlobals(core: GuestCore): (kind: string, id: number, text
     Event,
     EventTarget,
     ...timers,
-    ...createServiceGlobals(askWorker),
   });
   defineLibraries({ ...core, askSubtle: operations.ask });
   return (kind, id, text) => (kind === TO_GUEST.served ? operations.settle(id, text) : requests.settle(kind, id, text));

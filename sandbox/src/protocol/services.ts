@@ -2,17 +2,14 @@
 
 export type Service =
   | 'library'
-  | 'atob'
-  | 'btoa'
   | 'randomBytes'
-  | 'randomUUID'
   /** JSON `[algorithm, an HMAC key's length or null]`, a line break, the key, the data. */
   | 'digest'
   /** An id, a line break, a packed call. It only starts the call: the outcome is a `served` record under that id. */
   | 'subtle';
 
 /** The services whose answer depends on their input alone. A bundle that uses any other at start-up gets no snapshot. */
-export const REPEATABLE_SERVICES: readonly Service[] = ['library', 'atob', 'btoa', 'digest'];
+export const REPEATABLE_SERVICES: readonly Service[] = ['library', 'digest'];
 
 /** Bounds any service's input, and with it the time for which the worker's thread is busy. */
 export const MAX_SERVICE_CHARS = 24 * 1024 * 1024;

@@ -1,5 +1,5 @@
 // What a guest may ask of its worker. Each service takes a string and gives a string, and bounds its own work.
-import { createHash, createHmac, randomBytes, randomUUID } from 'node:crypto';
+import { createHash, createHmac, randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { formatRecord, splitHead, TO_GUEST } from '../protocol/records.ts';
@@ -47,10 +47,7 @@ export function loadGuest(folder: string): {
   function createServe(deliver: Deliver): AskWorker {
     const services = new Map<Service, Serve>([
       ['library', (name) => libraries.get(name)],
-      ['atob', atob],
-      ['btoa', btoa],
       ['randomBytes', (count) => randomBytes(Math.min(Number(count), MAX_RANDOM_BYTES)).toString('latin1')],
-      ['randomUUID', () => randomUUID()],
       ['digest', digest],
       ['subtle', createSubtle(deliver)],
     ]);
