@@ -1,3 +1,5 @@
-export { createSandbox, type Sandbox } from './pool/sandbox.ts';
+export type { ConnectorFetch, ConnectorOutput, SandboxObserver, SandboxStats } from './pool/observer.ts';
+export { createSandbox, type Sandbox, type SandboxOptions } from './pool/sandbox.ts';
 export type { CallListener, CallServices, Target } from './pool/target.ts';
 export { applyUploadClaims } from './published/claims.ts';
+export { probeWall, type Wall } from './pool/wall.ts';

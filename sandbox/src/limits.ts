@@ -1,4 +1,6 @@
-const MIB = 1024 * 1024;
+import { totalmem } from 'node:os';
+
+export const MIB = 1024 * 1024;
 
 /** docs/sandbox.md says what each one bounds and how it fails. */
 export const DEFAULT_LIMITS = {
@@ -7,6 +9,7 @@ export const DEFAULT_LIMITS = {
   cpuMs: 3000,
   bootMs: 5000,
   maxResultBytes: 8 * MIB,
+  maxResultLevels: 100,
   maxConcurrentCalls: 1024,
   maxTimers: 50_000,
   maxLogLinesPerSecond: 100,
@@ -17,15 +20,22 @@ export const DEFAULT_LIMITS = {
   maxRequestsPerCall: 1000,
   maxRequestBytes: 8 * MIB,
   maxResponseBytes: 16 * MIB,
-  idleMs: 300_000,
   // For each tenant.
   workerRssMb: 1024,
-  maxIsolates: 64,
   maxBytesInFlight: 128 * MIB,
-  // For the node.
-  maxWorkers: 128,
-  spareWorkers: 2,
-  maxInspections: 2,
 };
 
 export type Limits = typeof DEFAULT_LIMITS;
+
+/** How much stays awake. No worker is told of these, and no snapshot depends on them. */
+export const DEFAULT_CAPACITY = {
+  idleMs: 300_000,
+  maxIsolatesPerTenant: 128,
+  maxWorkers: 256,
+  spareWorkers: 2,
+  maxInspections: 2,
+  memoryMb: Math.floor((0.7 * Math.min(process.constrainedMemory() || Infinity, totalmem())) / MIB),
+  snapshotsMb: 4096,
+};
+
+export type Capacity = typeof DEFAULT_CAPACITY;

@@ -1,18 +1,28 @@
 import type { Call, Connector, ConnectorHost } from '@fusegate/sdk/contracts';
+import type { Limits } from '../limits.ts';
 import { describeError } from '../protocol/describe-error.ts';
-import type { GuestConfig } from '../protocol/guest.ts';
-import { FROM_GUEST } from '../protocol/records.ts';
+import { CALL_LIMIT_CODES, FROM_GUEST } from '../protocol/records.ts';
 import type { Channels } from './channel.ts';
+import { runForCall } from './context.ts';
+import type { Link } from './link.ts';
 import type { Send } from './outbox.ts';
 
 interface Calls {
   host: ConnectorHost;
+  hasConnector(): boolean;
   enqueue(id: number, text: string): void;
   /** Forgets a call that has not started. */
   drop(id: number): void;
   hasWaiting(): boolean;
   /** Starts waiting calls until there are none or the slice is used up. */
   runSlice(): Promise<void>;
+}
+
+interface CallsOptions {
+  limits: Limits;
+  link: Link;
+  send: Send;
+  channels: Channels;
 }
 
 const { parse, stringify } = JSON;
@@ -26,8 +36,25 @@ const SLICE_MS = 5;
  */
 const TURNS_ALONE = 100;
 
-export function createCalls({ secrets, limits, reportsManifest }: GuestConfig, send: Send, channels: Channels): Calls {
-  const secretsByName = new Map(Object.entries(secrets));
+/** A shorter result costs the gateway little to parse, and the gateway checks the depth of every one. */
+const MIN_MEASURED_CHARS = 4096;
+
+function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null || 'toJSON' in value) return false;
+  const children: unknown[] = Array.isArray(value) ? value : Object.values(value);
+  return levels === 0 || children.some((child) => nestsDeeperThan(child, levels - 1));
+}
+
+function limitCodeOf(error: unknown): string {
+  try {
+    return CALL_LIMIT_CODES.find((code) => code === Object(error).code) ?? '';
+  } catch {
+    return '';
+  }
+}
+
+export function createCalls({ limits, link, send, channels }: CallsOptions): Calls {
+  let secrets: Map<string, string> | undefined;
   const waiting: { id: number; text: string }[] = [];
   let connector: Connector | undefined;
   let lastAnsweredId = 0;
@@ -35,7 +62,7 @@ export function createCalls({ secrets, limits, reportsManifest }: GuestConfig, s
   function register(offered: Connector): void {
     if (connector) throw new Error('A bundle can register only one connector.');
     if (typeof offered?.handle !== 'function') throw new TypeError('A connector needs a handle function.');
-    const manifest = reportsManifest ? stringify(offered.manifest ?? null) : '';
+    const manifest = link.reportsManifest() ? stringify(offered.manifest ?? null) : '';
     if (manifest.length > limits.maxResultBytes) {
       throw new RangeError(`The manifest is larger than ${limits.maxResultBytes} bytes.`);
     }
@@ -48,18 +75,22 @@ export function createCalls({ secrets, limits, reportsManifest }: GuestConfig, s
     try {
       json = stringify(result);
     } catch (error) {
-      return send(FROM_GUEST.resultInvalid, id, describeError(error));
+      // V8 ran out of stack, or of room in a string.
+      if (!(error instanceof RangeError)) return send(FROM_GUEST.resultInvalid, id, describeError(error));
+      return send(error.message.includes('stack') ? FROM_GUEST.resultTooDeep : FROM_GUEST.resultTooLarge, id, '');
     }
     if (json === undefined) send(FROM_GUEST.resultInvalid, id, `it is of type ${typeof result}`);
     else if (json.length > limits.maxResultBytes) send(FROM_GUEST.resultTooLarge, id, '');
-    else send(FROM_GUEST.result, id, json);
+    else if (json.length > MIN_MEASURED_CHARS && nestsDeeperThan(result, limits.maxResultLevels)) {
+      send(FROM_GUEST.resultTooDeep, id, '');
+    } else send(FROM_GUEST.result, id, json);
   }
 
   async function answer(id: number, call: Call): Promise<void> {
     try {
-      sendResult(id, await connector?.handle(call, channels.open(id)));
+      sendResult(id, await runForCall(id, () => connector?.handle(call, channels.open(id))));
     } catch (error) {
-      send(FROM_GUEST.threw, id, describeError(error));
+      send(FROM_GUEST.threw, id, `${limitCodeOf(error)}\n${describeError(error)}`);
     }
     channels.close(id);
     lastAnsweredId = id;
@@ -78,7 +109,11 @@ export function createCalls({ secrets, limits, reportsManifest }: GuestConfig, s
   }
 
   return {
-    host: Object.freeze({ register, secret: (name: string) => secretsByName.get(name) }),
+    host: Object.freeze({
+      register,
+      secret: (name: string) => (secrets ??= new Map(Object.entries(link.secrets()))).get(name),
+    }),
+    hasConnector: () => connector !== undefined,
     enqueue: (id, text) => void waiting.push({ id, text }),
     drop(id) {
       const place = waiting.findIndex((call) => call.id === id);

@@ -2,45 +2,62 @@
 // say false things about its own isolate. Its limits give authors clear errors; the worker and the host enforce theirs.
 // The worker's two callbacks stay in closures and are given only primitives.
 import { HOST_GLOBAL } from '@fusegate/sdk/contracts';
-import type { AskWorker, EnterGuest, GuestConfig } from '../protocol/guest.ts';
-import { FROM_GUEST, readRecords, TO_GUEST } from '../protocol/records.ts';
+import type { Limits } from '../limits.ts';
 import { describeError } from '../protocol/describe-error.ts';
+import type { Guest } from '../protocol/guest.ts';
+import { FROM_GUEST, readRecords, TO_GUEST } from '../protocol/records.ts';
 import { createCalls } from './calls.ts';
 import { createChannels } from './channel.ts';
+import { currentCallId, followPromises } from './context.ts';
 import { installGlobals } from './install.ts';
+import { createLink } from './link.ts';
 import { createOutbox } from './outbox.ts';
 import { createTimers } from './timers.ts';
 
-export function start(configJson: string, askWorker: AskWorker, wakeWorker: () => void): EnterGuest {
-  const config: GuestConfig = JSON.parse(configJson);
+const { parse } = JSON;
+
+export function install(limits: Limits): Guest {
+  const link = createLink();
   // Work can also resume on V8's own account, as after WebAssembly.compile. Then the worker must be told to look.
   let isWorkerComing = true;
   function requestEntry(): void {
-    if (!isWorkerComing) wakeWorker();
+    if (!isWorkerComing) link.wakeWorker();
     isWorkerComing = true;
   }
 
   const outbox = createOutbox(requestEntry);
+  let speakingFor = 0;
+  function sendForCall(kind: string, id: number, text: string): void {
+    // Lines that are printed at start-up wait in the snapshot, and are printed at each wake.
+    if (kind !== FROM_GUEST.log) link.needWorker('makes a request or throws');
+    if (speakingFor !== currentCallId()) outbox.send(FROM_GUEST.speakingFor, (speakingFor = currentCallId()), '');
+    outbox.send(kind, id, text);
+  }
   function runCallback(callback: () => void): void {
     try {
       callback();
     } catch (error) {
-      outbox.send(FROM_GUEST.uncaught, 0, describeError(error));
+      sendForCall(FROM_GUEST.uncaught, 0, describeError(error));
     }
   }
-  const { limits } = config;
+  function onTimerSet(): void {
+    link.needWorker('sets a timer');
+    requestEntry();
+  }
+
   const channels = createChannels(limits, outbox.send);
-  const calls = createCalls(config, outbox.send, channels);
-  const timers = createTimers(limits.maxTimers, requestEntry);
+  const calls = createCalls({ limits, link, send: outbox.send, channels });
+  const timers = createTimers(limits.maxTimers, onTimerSet, runCallback);
   const events: (() => void)[] = [];
 
+  followPromises();
   Object.defineProperty(globalThis, HOST_GLOBAL, { value: calls.host, writable: true, configurable: true });
   const settle = installGlobals({
     limits,
     host: calls.host,
-    secrets: () => ({ ...config.secrets }),
-    send: outbox.send,
-    askWorker,
+    secrets: link.secrets,
+    send: sendForCall,
+    askWorker: link.askWorker,
     timers: timers.globals,
     runCallback,
   });
@@ -71,11 +88,20 @@ export function start(configJson: string, askWorker: AskWorker, wakeWorker: () =
     return `${waitMs}\n${batch}`;
   }
 
-  return (batch) => {
+  function enter(batch?: string): string | undefined {
     if (batch === undefined) return drain();
     isWorkerComing = true;
     readRecords(batch, accept);
     runSlice();
     return undefined;
-  };
+  }
+
+  return Object.freeze<Guest>({
+    attach(configJson, ask, wake) {
+      link.attach({ config: parse(configJson), ask, wake });
+      return enter;
+    },
+    beginDetached: (ask) => link.beginDetached(ask),
+    endDetached: () => link.endDetached() || (calls.hasConnector() ? '' : 'its start-up ends before it has a server'),
+  });
 }

@@ -1,3 +1,6 @@
+import { currentCallId, runForCall } from './context.ts';
+import type { GuestCore } from './core.ts';
+
 export type SetTimer = (callback: (...args: unknown[]) => void, delayMs?: number, ...args: unknown[]) => number;
 
 export type TimerGlobals = Record<'setTimeout' | 'setInterval', SetTimer> &
@@ -20,7 +23,7 @@ const { now } = Date;
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
 /** All of a connector's timers live here, and cost the worker one timer between them. */
-export function createTimers(maxTimers: number, onChange: () => void): Timers {
+export function createTimers(maxTimers: number, onChange: () => void, runCallback: GuestCore['runCallback']): Timers {
   const byId = new Map<number, Timer>();
   /** Sorted by due time, then by id. */
   const queue: Timer[] = [];
@@ -54,7 +57,11 @@ export function createTimers(maxTimers: number, onChange: () => void): Timers {
   function setter(repeats: boolean): SetTimer {
     return (callback, delay, ...args) => {
       if (typeof callback !== 'function') throw new TypeError("A timer's callback must be a function.");
-      if (byId.size >= maxTimers) throw new RangeError(`A connector can have at most ${maxTimers} timers pending.`);
+      if (byId.size >= maxTimers) {
+        const error = new RangeError(`A connector can have at most ${maxTimers} timers pending.`);
+        throw Object.assign(error, { code: 'timer_limit_exceeded' });
+      }
+      const callId = currentCallId();
       const delayMs = Math.min(Math.max(Number(delay) || 1, 1), MAX_DELAY_MS);
       const timer: Timer = {
         id: ++lastId,
@@ -63,7 +70,7 @@ export function createTimers(maxTimers: number, onChange: () => void): Timers {
           if (!byId.has(timer.id)) return;
           if (repeats) schedule(timer, delayMs);
           else byId.delete(timer.id);
-          callback(...args);
+          runForCall(callId, () => runCallback(() => callback(...args)));
         },
       };
       byId.set(timer.id, timer);

@@ -39,7 +39,7 @@ function parseManifest(json: string): Manifest {
   throw refuse(`is not valid:\n${issues.slice(0, MAX_OUTPUT_CHARS)}`);
 }
 
-/** Boots a bundle, with no secrets and no network, in a worker that serves nobody and is killed afterwards. */
+/** Boots a bundle, with no secrets and no network, in a worker that serves nobody. */
 export async function inspectBundle(
   worker: WorkerProcess,
   script: string,
@@ -48,12 +48,11 @@ export async function inspectBundle(
   const { promise, resolve, reject } = Promise.withResolvers<string>();
   let output = '';
   const isolate = new HostedIsolate({
-    config: { secrets: {}, limits, reportsManifest: true },
-    network: undefined,
-    target: undefined,
+    config: { secrets: {}, reportsManifest: true },
+    limits,
     log,
-    print(_level, line) {
-      output = `${output}\n${line}`.slice(-MAX_OUTPUT_CHARS);
+    onOutput({ text }) {
+      output = `${output}\n${text}`.slice(-MAX_OUTPUT_CHARS);
     },
     onRegistered: resolve,
     onClosed(fault, details) {
@@ -63,9 +62,9 @@ export async function inspectBundle(
     },
   });
   try {
-    isolate.boot(worker, script);
+    isolate.boot(worker, { image: undefined, script });
     return parseManifest(await promise);
   } finally {
-    worker.close();
+    isolate.retire();
   }
 }

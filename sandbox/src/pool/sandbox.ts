@@ -5,12 +5,15 @@ import { join } from 'node:path';
 import type { Log } from '@fusegate/platform';
 import type { Egress } from '@fusegate/platform/egress';
 import { Fault, type Call, type Manifest } from '@fusegate/sdk/contracts';
-import { DEFAULT_LIMITS, type Limits } from '../limits.ts';
-import { notStarted } from './faults.ts';
+import { DEFAULT_CAPACITY, DEFAULT_LIMITS, MIB, type Capacity, type Limits } from '../limits.ts';
+import { describeRuntime, Images } from './images.ts';
 import { inspectBundle } from './inspect.ts';
+import type { SandboxObserver, SandboxStats } from './observer.ts';
+import { Starts } from './starts.ts';
 import type { CallListener, Target } from './target.ts';
-import { Tenant } from './tenant.ts';
+import { Tenants } from './tenants.ts';
 import { createTurns } from './turns.ts';
+import { createLauncher, type Wall } from './wall.ts';
 import { Workers } from './workers.ts';
 
 export interface Sandbox {
@@ -21,71 +24,64 @@ export interface Sandbox {
   inspect(tenantId: string, script: string): Promise<Manifest>;
   /**
    * Resolves with the JSON text of the guest's result. Rejects with a Fault whose message is fit for an agent, and
-   * with `unavailable` only when the guest certainly did not start.
+   * with a `retryAfterMs` only when the guest certainly did not start.
    */
   run(target: Target, call: Call, timeoutMs: number, listener?: CallListener): Promise<string>;
+  stats(): SandboxStats;
   /** Kills every worker. Calls that are still running fail with `outcome_unknown`. */
   close(): Promise<void>;
 }
 
-interface SandboxOptions {
+export interface SandboxOptions {
   /** The root `dist/` folder. */
   distDir: string;
+  /** Snapshots are kept in its `snapshots/`. Without it, every wake is from source. */
+  dataDir?: string;
   egress: Egress;
   log: Log;
+  observer?: SandboxObserver;
+  /** The jail around each worker. `probeWall` says whether bubblewrap works on this machine. */
+  wall?: Wall;
   limits?: Partial<Limits>;
+  capacity?: Partial<Capacity>;
 }
 
-const MAX_SWEEP_MS = 5000;
-
-export function createSandbox({ distDir, egress, log, limits: overrides }: SandboxOptions): Sandbox {
-  const limits = { ...DEFAULT_LIMITS, ...overrides };
+export function createSandbox(options: SandboxOptions): Sandbox {
+  const { distDir, dataDir, egress, log, observer, wall = 'none' } = options;
+  const limits = { ...DEFAULT_LIMITS, ...options.limits };
+  const capacity = { ...DEFAULT_CAPACITY, ...options.capacity };
   // Node's permissions compare real paths.
-  const workers = new Workers({ folder: realpathSync(join(distDir, 'sandbox')), limits, log });
-  const tenants = new Map<string, Tenant>();
-  const takeTurn = createTurns(limits.maxInspections);
-  const sweeper = setInterval(evictIdle, Math.min(limits.idleMs, MAX_SWEEP_MS));
-  let isClosed = false;
+  const folder = realpathSync(join(distDir, 'sandbox'));
 
-  function refuseIfClosed(): void {
-    if (isClosed) throw notStarted('The gateway is shutting down.');
-  }
-
-  function evict(tenantId: string): void {
-    tenants.get(tenantId)?.close();
-    tenants.delete(tenantId);
-  }
-
-  function evictIdle(): void {
-    const now = Date.now();
-    for (const [tenantId, tenant] of tenants) {
-      tenant.retireIdle(now);
-      if (now - tenant.usedAt >= limits.idleMs) evict(tenantId);
+  function openImages(imagesFolder: string): Images | undefined {
+    const runtime = describeRuntime(folder, limits);
+    try {
+      return new Images({ folder: imagesFolder, runtime, maxBytes: capacity.snapshotsMb * MIB, log });
+    } catch (error) {
+      log.warn({ err: error }, 'The data directory cannot hold snapshots, so connectors will wake more slowly');
+      return undefined;
     }
   }
 
-  function addTenant(tenantId: string): Tenant {
-    refuseIfClosed();
-    if (tenants.size >= limits.maxWorkers) {
-      const [idlest] = [...tenants].filter(([, { isBusy }]) => !isBusy).sort(([, a], [, b]) => a.usedAt - b.usedAt);
-      if (!idlest) throw notStarted('Every worker of this gateway is busy.');
-      evict(idlest[0]);
-    }
-    const tenant = new Tenant({ workers, egress, limits, log });
-    tenants.set(tenantId, tenant);
-    return tenant;
-  }
+  const images = dataDir === undefined ? undefined : openImages(join(dataDir, 'snapshots'));
+  const workers = new Workers({ folder, launch: createLauncher(wall, folder), limits, log }, capacity.spareWorkers);
+  const starts = new Starts({ images, workers, log });
+  const counts = { wakes: { snapshot: 0, codeCache: 0, source: 0 }, crashes: 0 };
+  const tenants = new Tenants({ workers, starts, egress, limits, capacity, observer, counts, log });
+  const takeTurn = createTurns(capacity.maxInspections);
 
   return {
     inspect: (tenantId, script) =>
-      takeTurn(tenantId, () => {
-        refuseIfClosed();
-        return inspectBundle(workers.take(), script, { limits, log });
+      takeTurn(tenantId, async () => {
+        using worker = workers.take();
+        const manifest = await inspectBundle(worker, script, { limits, log });
+        await starts.prepare(worker, { tenantId, script, wanted: 'snapshot' });
+        return manifest;
       }),
     run(target, call, timeoutMs, listener) {
       try {
         if (listener?.signal?.aborted) throw new Fault('cancelled', 'The call was cancelled before it started.');
-        return (tenants.get(target.tenantId) ?? addTenant(target.tenantId)).run(target, { call, timeoutMs, listener });
+        return tenants.get(target.tenantId).run(target, { call, timeoutMs, listener });
       } catch (error) {
         // Nothing else throws here but JSON.stringify, when the arguments are nested past the stack.
         return Promise.reject(
@@ -95,10 +91,14 @@ export function createSandbox({ distDir, egress, log, limits: overrides }: Sandb
         );
       }
     },
+    stats: () => ({
+      ...structuredClone(counts),
+      workers: workers.count,
+      isolates: tenants.isolateCount,
+      memoryBytes: tenants.memoryBytes,
+    }),
     async close() {
-      isClosed = true;
-      clearInterval(sweeper);
-      for (const tenantId of tenants.keys()) evict(tenantId);
+      tenants.close();
       await workers.close();
     },
   };

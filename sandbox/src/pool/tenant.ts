@@ -1,18 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '@fusegate/platform';
 import type { Egress } from '@fusegate/platform/egress';
-import type { Limits } from '../limits.ts';
+import { MIB, type Capacity, type Limits } from '../limits.ts';
+import { createAudience } from './audience.ts';
 import { notStarted } from './faults.ts';
 import { HostedIsolate } from './hosted-isolate.ts';
+import type { SandboxObserver, SandboxStats } from './observer.ts';
 import type { CallOrder } from './pending-calls.ts';
+import type { Start, Starts } from './starts.ts';
 import type { Target } from './target.ts';
 import type { WorkerProcess } from './worker-process.ts';
 import type { Workers } from './workers.ts';
 
-interface TenantDeps {
+export interface TenantDeps {
   workers: Workers;
+  starts: Starts;
   egress: Egress;
   limits: Limits;
+  capacity: Capacity;
+  observer: SandboxObserver | undefined;
+  counts: Pick<SandboxStats, 'wakes' | 'crashes'>;
   log: Log;
 }
 
@@ -26,6 +33,8 @@ const FIRST_BACK_OFF_MS = 100;
 const MAX_BACK_OFF_MS = 5000;
 /** A worker that lasts this long clears its tenant's record of crashes. */
 const STABLE_MS = 60_000;
+/** Past this share of its RSS limit, a worker's idle isolates go before the limit takes the busy ones with them. */
+const CROWDED_SHARE = 0.7;
 
 /** One tenant's worker and the isolates in it. */
 export class Tenant {
@@ -48,6 +57,14 @@ export class Tenant {
     return this.#isolates.values().some((isolate) => isolate.isBusy);
   }
 
+  get isolateCount(): number {
+    return this.#isolates.size;
+  }
+
+  get memoryBytes(): number {
+    return this.#worker?.memoryBytes ?? 0;
+  }
+
   run(target: Target, order: CallOrder): Promise<string> {
     let awake = this.#byServer.get(target.serverId);
     if (awake?.version !== target.version) {
@@ -62,8 +79,15 @@ export class Tenant {
     if (this.isBusy) this.usedAt = now;
     for (const [serverId, awake] of this.#byServer) {
       if (awake.isolate.isBusy) awake.usedAt = now;
-      else if (now - awake.usedAt >= this.#deps.limits.idleMs) this.#retire(serverId);
+      else if (now - awake.usedAt >= this.#deps.capacity.idleMs) this.#retire(serverId);
     }
+    if (this.#isCrowded()) this.shed();
+  }
+
+  /** Retires the longer-unused half of the idle isolates, and never the one used last. */
+  shed(): void {
+    const idle = this.#listIdle();
+    for (const serverId of idle.slice(0, idle.length >> 1)) this.#retire(serverId);
   }
 
   close(): void {
@@ -72,64 +96,86 @@ export class Tenant {
     for (const isolate of this.#isolates) isolate.onWorkerEnd('closed');
   }
 
+  #isCrowded(): boolean {
+    return this.memoryBytes > CROWDED_SHARE * this.#deps.limits.workerRssMb * MIB;
+  }
+
+  /** The ids of the servers with no call running, the longest unused first. */
+  #listIdle(): string[] {
+    const idle = [...this.#byServer].filter(([, { isolate }]) => !isolate.isBusy);
+    return idle.sort(([, a], [, b]) => a.usedAt - b.usedAt).map(([serverId]) => serverId);
+  }
+
   #retire(serverId: string): void {
     this.#byServer.get(serverId)?.isolate.retire();
     this.#byServer.delete(serverId);
   }
 
   #makeRoom(): void {
-    const { maxIsolates } = this.#deps.limits;
-    if (this.#isolates.size < maxIsolates) return;
-    const [idlest] = [...this.#byServer]
-      .filter(([, { isolate }]) => !isolate.isBusy)
-      .sort(([, a], [, b]) => a.usedAt - b.usedAt);
-    if (!idlest) throw notStarted(`This tenant has ${maxIsolates} connectors running calls.`);
-    this.#retire(idlest[0]);
+    const { maxIsolatesPerTenant } = this.#deps.capacity;
+    const isFull = this.#isolates.size >= maxIsolatesPerTenant;
+    if (!isFull && !this.#isCrowded()) return;
+    const [idlest] = this.#listIdle();
+    if (idlest) this.#retire(idlest);
+    else if (isFull) throw notStarted(`This tenant has ${maxIsolatesPerTenant} connectors running calls.`);
   }
 
   #wake(target: Target): Awake {
     this.#makeRoom();
-    const { egress, limits, log } = this.#deps;
-    const { tenantId, serverId, version, secrets } = target;
+    const { starts, egress, limits, log } = this.#deps;
+    const { serverId, version, secrets } = target;
+    const audience = createAudience(target, this.#deps);
     // A target without a network has only its hosts to state.
     const network = target.network ?? ({ allowHosts: target.egressHosts } as NonNullable<Target['network']>);
     const isolate: HostedIsolate = new HostedIsolate({
-      config: { secrets, limits, reportsManifest: false },
+      ...audience,
+      config: { secrets, reportsManifest: false },
       network: { ...network, egress, inFlight: this.#inFlight },
       target,
+      limits,
       log,
-      print: (level, line) => log[level]({ tenantId, serverId, line }, 'Connector output'),
-      onClosed: (fault, details) => {
+      onSnapshotFailed: () => void this.#boot(isolate, target, starts.loadWithoutSnapshot(target)),
+      onClosed: ({ code, message }, details) => {
         this.#isolates.delete(isolate);
         if (this.#byServer.get(serverId)?.isolate === isolate) this.#byServer.delete(serverId);
-        if (fault.code === 'unavailable' || fault.code === 'outcome_unknown') return;
-        log.warn({ tenantId, serverId, code: fault.code, details }, 'An isolate was discarded');
+        if (code === 'unavailable' || code === 'outcome_unknown') return;
+        audience.onOutput({
+          source: 'error',
+          level: 'error',
+          text: `${code}: ${details ?? message}`,
+          callId: undefined,
+        });
       },
     });
     const awake = { version, isolate, usedAt: Date.now() };
     this.#isolates.add(isolate);
     this.#byServer.set(serverId, awake);
-    this.#boot(isolate, target).catch((error: unknown) => {
-      log.error({ tenantId, serverId, err: error }, 'A connector could not be loaded');
-      isolate.close(notStarted('The connector could not be loaded.', error));
-    });
+    void this.#boot(isolate, target, starts.load(target));
     return awake;
   }
 
-  async #boot(isolate: HostedIsolate, target: Target): Promise<void> {
-    const script = await target.loadScript();
-    // Calls wait out the back-off, within their deadlines.
-    const waitMs = this.#restartAt - performance.now();
-    if (waitMs > 0) await sleep(waitMs, undefined, { ref: false });
-    if (!isolate.isClosed) isolate.boot((this.#worker ??= this.#takeWorker(target.tenantId)), script);
+  async #boot(isolate: HostedIsolate, { tenantId, serverId }: Target, loading: Promise<Start>): Promise<void> {
+    try {
+      const start = await loading;
+      // Calls wait out the back-off, within their deadlines.
+      const waitMs = this.#restartAt - performance.now();
+      if (waitMs > 0) await sleep(waitMs, undefined, { ref: false });
+      if (isolate.isClosed) return;
+      this.#deps.counts.wakes[start.image?.kind ?? 'source']++;
+      isolate.boot((this.#worker ??= this.#takeWorker(tenantId)), start);
+    } catch (error) {
+      this.#deps.log.error({ tenantId, serverId, err: error }, 'A connector could not be loaded');
+      isolate.close(notStarted('The connector could not be loaded.', error));
+    }
   }
 
   #takeWorker(tenantId: string): WorkerProcess {
     const worker = this.#deps.workers.take();
     const takenAt = performance.now();
     this.#deps.log.debug({ tenantId, workerPid: worker.pid }, 'A tenant took a sandbox worker');
-    worker.onEnd = () => {
+    worker.onEnd = (end) => {
       const now = performance.now();
+      if (end !== 'closed') this.#deps.counts.crashes++;
       if (now - takenAt > STABLE_MS) this.#backOffMs = 0;
       this.#worker = undefined;
       this.#restartAt = now + this.#backOffMs;

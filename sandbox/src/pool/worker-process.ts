@@ -1,13 +1,16 @@
 // The host's end of one worker. A guest may have taken its worker over, so a frame counts only for an isolate that the
 // host put into this very process, and a worker that breaks the protocol or falls silent is killed.
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { getPriority } from 'node:os';
 import { join } from 'node:path';
 import type { Log } from '@fusegate/platform';
-import type { Limits } from '../limits.ts';
-import { createFrameReader, encodeFrame, FRAME, type Frame } from '../protocol/frames.ts';
+import { MIB, type Limits } from '../limits.ts';
+import { createFrameReader, encodeFrame, FRAME, MAX_IMAGE_BYTES, type Frame } from '../protocol/frames.ts';
 import { maxBatchChars } from '../protocol/guest.ts';
+import { renice } from './priority.ts';
+import type { Launcher } from './wall.ts';
 
-export type WorkerEnd = 'out-of-memory' | 'crashed' | 'closed';
+export type WorkerEnd = 'over-rss' | 'out-of-heap' | 'crashed' | 'closed';
 
 /** An isolate, as its worker's frames reach it. */
 export interface Occupant {
@@ -18,6 +21,7 @@ export interface Occupant {
 export interface WorkerOptions {
   /** The real path of dist/sandbox. */
   folder: string;
+  launch: Launcher;
   limits: Limits;
   log: Log;
 }
@@ -27,12 +31,17 @@ const MAX_SILENT_CHECKS = 15;
 const CHECK_EVERY_MS = 1000;
 const MAX_STDERR_CHARS = 4000;
 const MAX_UTF8_BYTES_PER_CHAR = 3;
+/** About what a worker has to itself when it starts. The rest of its RSS is Node's code, which all of them share. */
+const STARTING_BYTES = 16 * MIB;
+const GREEDY_NICENESS = 15;
 
-export class WorkerProcess {
+export class WorkerProcess implements Disposable {
   /** Resolves once the process is gone. */
   readonly exited: Promise<void>;
   /** Called once, when the worker stops being usable. */
   onEnd: ((end: WorkerEnd) => void) | undefined;
+  memoryBytes = STARTING_BYTES;
+  readonly #limits: Limits;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #log: Log;
   readonly #occupants = new Map<number, Occupant>();
@@ -41,21 +50,25 @@ export class WorkerProcess {
   #silentChecks = 0;
   #stderr = '';
   #hasEnded = false;
+  #isYielding = false;
 
-  constructor({ folder, limits, log }: WorkerOptions) {
+  constructor({ folder, launch, limits, log }: WorkerOptions) {
     this.#log = log;
+    this.#limits = limits;
     const flags = [
       '--no-node-snapshot',
       '--disable-sigusr1',
       '--no-warnings',
       '--permission',
       '--allow-addons',
+      // For the thread that guards the making of a snapshot.
+      '--allow-worker',
       `--allow-fs-read=${folder}`,
       // The addon's loader looks here to choose between glibc and musl.
       '--allow-fs-read=/etc/alpine-release',
     ];
-    const args = [...flags, join(folder, 'worker.cjs'), JSON.stringify(limits)];
-    const child = (this.#child = spawn(process.execPath, args, { env: {}, cwd: folder }));
+    const [file, args] = launch([...flags, join(folder, 'worker.cjs'), JSON.stringify(limits)]);
+    const child = (this.#child = spawn(file, args, { env: {}, cwd: folder }));
     this.exited = new Promise((resolve) => child.on('close', () => resolve()));
     child.on('error', (error) => this.#end('crashed', error));
     child.on('close', (code, signal) => this.#end('crashed', new Error(`The worker exited with ${signal ?? code}.`)));
@@ -85,8 +98,24 @@ export class WorkerProcess {
     this.send(FRAME.dispose, isolateId, '');
   }
 
-  send(kind: number, isolateId: number, text: string): void {
-    if (!this.#hasEnded && this.pid !== undefined) this.#child.stdin.write(encodeFrame(kind, isolateId, text));
+  send(kind: number, isolateId: number, payload: string | Uint8Array): void {
+    if (this.#hasEnded || this.pid === undefined) return;
+    for (const chunk of encodeFrame(kind, isolateId, payload)) this.#child.stdin.write(chunk);
+  }
+
+  /** Makes the worker give way to every other process that wants the CPU, or stop doing so. */
+  setYielding(isYielding: boolean): void {
+    if (isYielding === this.#isYielding || this.pid === undefined) return;
+    try {
+      renice(this.pid, Math.max(getPriority(), isYielding ? GREEDY_NICENESS : -Infinity));
+      this.#isYielding = isYielding;
+    } catch (error) {
+      this.#log.debug({ workerPid: this.pid, err: error }, "A sandbox worker's priority could not be changed");
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
   }
 
   close(): void {
@@ -95,7 +124,8 @@ export class WorkerProcess {
 
   #listen(limits: Limits): void {
     const { stdin, stdout, stderr } = this.#child;
-    const read = createFrameReader(maxBatchChars(limits) * MAX_UTF8_BYTES_PER_CHAR, (frame) => this.#receive(frame));
+    const maxFrameBytes = Math.max(maxBatchChars(limits) * MAX_UTF8_BYTES_PER_CHAR, MAX_IMAGE_BYTES);
+    const read = createFrameReader(maxFrameBytes, (frame) => this.#receive(frame));
     stdout.on('data', (chunk: Buffer) => {
       try {
         if (!this.#hasEnded) read(chunk);
@@ -112,8 +142,17 @@ export class WorkerProcess {
 
   #receive(frame: Frame): void {
     this.#silentChecks = 0;
-    if (frame.kind === FRAME.outOfMemory) this.#end('out-of-memory');
+    if (frame.isolateId === 0) this.#receiveReport(frame.kind, frame.payload.toString());
     else this.#occupants.get(frame.isolateId)?.receive(frame);
+  }
+
+  #receiveReport(kind: number, text: string): void {
+    if (kind === FRAME.outOfMemory) this.#end(text === 'rss' ? 'over-rss' : 'out-of-heap');
+    else if (kind === FRAME.greedy) this.setYielding(text === '1');
+    else if (kind === FRAME.alive) {
+      // Bounded, so that no claim can have every other tenant evicted.
+      this.memoryBytes = STARTING_BYTES + Math.min(Math.max(Number(text) || 0, 0), this.#limits.workerRssMb * MIB);
+    } else throw new Error('A frame is of no known kind.');
   }
 
   #end(end: WorkerEnd, error?: unknown): void {

@@ -23,9 +23,12 @@ export const FROM_GUEST = {
   registered: 'm',
   result: 'r',
   resultTooLarge: 'l',
+  resultTooDeep: 'd',
   resultInvalid: 'i',
-  /** The call's handler threw; the text describes the error. */
+  /** The call's handler threw: one of {@link CALL_LIMIT_CODES} or nothing, a line break, the error's description. */
   threw: 't',
+  /** The log lines, errors and requests that follow belong to the call with this id, or with 0 to none. */
+  speakingFor: 'c',
   /** An error outside any call, such as in a timer. */
   uncaught: 'u',
   /** The id is an index into {@link LOG_LEVELS}. */
@@ -38,6 +41,9 @@ export const FROM_GUEST = {
   /** A request of a service: the call's id, a space, the service's name, a line break, JSON. */
   ask: 's',
 } as const;
+
+/** The limits that a connector meets as an error with this `code`. If it lets one escape, the call fails with it. */
+export const CALL_LIMIT_CODES = ['timer_limit_exceeded', 'request_limit_exceeded'] as const;
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
 

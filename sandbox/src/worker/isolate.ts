@@ -1,19 +1,33 @@
-// The only importer of isolated-vm. The guest is given two plain functions and strings, never a Reference or an
+// One isolate in its worker. The guest is given two plain functions and strings, never a Reference or an
 // ExternalCopy. What it says is checked for type and size, then relayed under this isolate's id for the host to judge.
 import ivm from 'isolated-vm';
 import type { Limits } from '../limits.ts';
 import { describeError } from '../protocol/describe-error.ts';
-import { FRAME, type StopReason } from '../protocol/frames.ts';
-import { maxBatchChars, SCRIPT_NAME, type AskWorker, type EnterGuest } from '../protocol/guest.ts';
+import { FRAME, type ImageKind, type StopReason } from '../protocol/frames.ts';
+import { maxBatchChars, SCRIPT_NAME, type EnterGuest } from '../protocol/guest.ts';
 import { splitHead } from '../protocol/records.ts';
+import type { AskWorker } from '../protocol/services.ts';
+import { GUEST, GUEST_FILENAME } from './guest-script.ts';
 
 export interface Surroundings {
-  guestSource: string;
+  guestScript: string;
   createServe(this: void, deliver: (batch: string) => void): AskWorker;
   limits: Limits;
   send(this: void, kind: number, isolateId: number, text: string): void;
   onEnter(this: void): void;
   onCatastrophe(this: void): void;
+}
+
+export interface Image {
+  kind: ImageKind;
+  copy: ivm.ExternalCopy<ArrayBuffer>;
+}
+
+/** Takes the payload's memory over, where it has it to itself. */
+export function toImage(kind: ImageKind, payload: Buffer): Image {
+  const { buffer } = payload;
+  const isWhole = buffer instanceof ArrayBuffer && buffer.byteLength === payload.length;
+  return { kind, copy: new ivm.ExternalCopy(isWhole ? buffer : new Uint8Array(payload).buffer, { transferOut: true }) };
 }
 
 /** A guest can block without using the CPU, so a run also ends after this many times the CPU limit. */
@@ -26,6 +40,7 @@ export class RunningIsolate {
   readonly #id: number;
   readonly #around: Surroundings;
   readonly #isolate: ivm.Isolate;
+  readonly #image: Image | undefined;
   #guest: ivm.Reference<EnterGuest> | undefined;
   /** One entry at a time: what arrives meanwhile makes up the next batch. */
   #isEntered = true;
@@ -39,11 +54,13 @@ export class RunningIsolate {
   #run = { cpuMs: 0, wallMs: 0 };
   #lastCpuMs = 0;
 
-  constructor(id: number, around: Surroundings) {
+  constructor(id: number, around: Surroundings, image: Image | undefined) {
+    this.#image = image;
     this.#id = id;
     this.#around = around;
     this.#isolate = new ivm.Isolate({
       memoryLimit: around.limits.heapMb,
+      snapshot: image?.kind === 'snapshot' ? image.copy : undefined,
       onCatastrophicError: around.onCatastrophe,
       onUnhandledRejection: (error: unknown) => {
         if (this.#rejections.length < MAX_REJECTIONS_PER_ENTRY) this.#rejections.push(describeError(error));
@@ -53,21 +70,26 @@ export class RunningIsolate {
   }
 
   async boot(configJson: string, script: string): Promise<void> {
-    const { guestSource, createServe, onEnter } = this.#around;
+    const { guestScript, createServe, onEnter } = this.#around;
+    const image = this.#image;
     const serve = createServe((batch) => this.deliver(batch));
     onEnter();
     try {
       const context = await this.#isolate.createContext();
+      if (image?.kind !== 'snapshot') await context.eval(guestScript, { filename: GUEST_FILENAME });
       this.#guest = await context.evalClosure(
-        `${guestSource}\nreturn exported.start($0, $1, $2);`,
+        `"use strict"; return ${GUEST}.attach($0, $1, $2);`,
         [configJson, new ivm.Callback(serve), new ivm.Callback(() => this.#enter(), { ignored: true })],
-        { filename: 'fusegate', result: { reference: true } },
+        { filename: GUEST_FILENAME, result: { reference: true } },
       );
-      const compiled = await this.#isolate.compileScript(script, { filename: SCRIPT_NAME });
-      await compiled.run(context, { release: true });
+      if (image?.kind !== 'snapshot') {
+        const compiled = await this.#isolate.compileScript(script, { filename: SCRIPT_NAME, cachedData: image?.copy });
+        await compiled.run(context, { release: true });
+      }
     } catch (error) {
       this.#fail(error);
     }
+    image?.copy.release();
     this.#isEntered = false;
     this.#hasYielded = true;
     this.#enter();

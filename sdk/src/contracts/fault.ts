@@ -26,6 +26,7 @@ export const FAULT_STATUS = {
   request_limit_exceeded: 502,
   timer_limit_exceeded: 502,
   result_too_deep: 502,
+  too_many_calls: 503,
   cancelled: 499,
   database_failed: 502,
   result_too_large: 502,
