@@ -1,5 +1,3 @@
-import { totalmem } from 'node:os';
-
 export const MIB = 1024 * 1024;
 
 /** docs/sandbox.md says what each one bounds and how it fails. */
@@ -26,16 +24,3 @@ export const DEFAULT_LIMITS = {
 };
 
 export type Limits = typeof DEFAULT_LIMITS;
-
-/** How much stays awake. No worker is told of these, and no snapshot depends on them. */
-export const DEFAULT_CAPACITY = {
-  idleMs: 300_000,
-  maxIsolatesPerTenant: 128,
-  maxWorkers: 256,
-  spareWorkers: 2,
-  maxInspections: 2,
-  memoryMb: Math.floor((0.7 * Math.min(process.constrainedMemory() || Infinity, totalmem())) / MIB),
-  snapshotsMb: 4096,
-};
-
-export type Capacity = typeof DEFAULT_CAPACITY;

@@ -62,6 +62,10 @@ export function install(limits: Limits): Guest {
     runCallback,
   });
 
+  function breakDown(error: unknown): void {
+    outbox.send(FROM_GUEST.brokeDown, 0, describeError(error));
+  }
+
   function accept(kind: string, id: number, text: string): void {
     if (kind === TO_GUEST.call) return calls.enqueue(id, text);
     if (kind === TO_GUEST.cancel) calls.drop(id);
@@ -77,7 +81,7 @@ export function install(limits: Limits): Guest {
     const event = lastRanEvent && calls.hasWaiting() ? undefined : events.shift();
     lastRanEvent = event !== undefined;
     if (event) runCallback(event);
-    else void calls.runSlice();
+    else calls.runSlice().catch(breakDown);
   }
 
   function drain(): string {
@@ -91,8 +95,12 @@ export function install(limits: Limits): Guest {
   function enter(batch?: string): string | undefined {
     if (batch === undefined) return drain();
     isWorkerComing = true;
-    readRecords(batch, accept);
-    runSlice();
+    try {
+      readRecords(batch, accept);
+      runSlice();
+    } catch (error) {
+      breakDown(error);
+    }
     return undefined;
   }
 

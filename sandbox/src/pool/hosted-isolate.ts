@@ -73,6 +73,10 @@ export class HostedIsolate implements Occupant {
     return this.#calls.size > 0;
   }
 
+  get isRetired(): boolean {
+    return this.#isRetired;
+  }
+
   get isClosed(): boolean {
     return this.#state === 'closed';
   }
@@ -126,6 +130,7 @@ export class HostedIsolate implements Occupant {
   receive({ kind, payload }: Frame): void {
     const text = payload.toString();
     if (kind === FRAME.records) this.#receiveRecords(text);
+    else if (kind === FRAME.lastWords) this.#receiveRecords(text, FROM_GUEST.log);
     else if (kind === FRAME.unhandled) this.#onUncaught(text, undefined);
     else if (kind === FRAME.stopped) {
       const [reason, details] = splitHead(text);
@@ -178,12 +183,12 @@ export class HostedIsolate implements Occupant {
     this.#batch = '';
   }
 
-  #receiveRecords(batch: string): void {
+  #receiveRecords(batch: string, onlyKind?: string): void {
     let count = 0;
     try {
       readRecords(batch, (kind, id, text) => {
         if (++count > FULL_BATCH_RECORDS) throw new Error('A batch has too many records.');
-        if (this.#place) this.#receiveRecord(kind, id, text);
+        if (this.#place && kind === (onlyKind ?? kind)) this.#receiveRecord(kind, id, text);
       });
     } catch {
       this.#crash('It sent a malformed message.');
@@ -199,7 +204,7 @@ export class HostedIsolate implements Occupant {
       case FROM_GUEST.resultTooDeep:
         return this.#calls.settle(id, resultTooDeep(this.#limits));
       case FROM_GUEST.resultInvalid:
-        return this.#calls.settle(id, this.#reporter.explain('result_invalid', "The tool's result is not JSON", text));
+        return this.#failAndRetire(id, this.#reporter.explain('result_invalid', "The tool's result is not JSON", text));
       case FROM_GUEST.threw:
         return this.#onThrew(id, ...splitHead(text));
       case FROM_GUEST.registered:
@@ -208,6 +213,8 @@ export class HostedIsolate implements Occupant {
         return void (this.#speakingFor = id);
       case FROM_GUEST.uncaught:
         return this.#onUncaught(text, this.#speaker());
+      case FROM_GUEST.brokeDown:
+        return this.#crash(text);
       case FROM_GUEST.log:
         return this.#reporter.print({
           source: 'console',
@@ -250,7 +257,15 @@ export class HostedIsolate implements Occupant {
   #onThrew(id: number, claimedCode: string, text: string): void {
     const code = CALL_LIMIT_CODES.find((known) => known === claimedCode) ?? 'connector_failed';
     this.#reporter.print({ source: 'error', level: 'error', text, callId: this.#calls.get(id)?.call.callId });
-    this.#calls.settle(id, this.#reporter.explain(code, 'The connector failed', text));
+    const fault = this.#reporter.explain(code, 'The connector failed', text);
+    if (code === 'connector_failed') this.#failAndRetire(id, fault);
+    else this.#calls.settle(id, fault);
+  }
+
+  /** A sound connector answers even its failures with JSON. This one may have poisoned its realm, so it gets a new one. */
+  #failAndRetire(id: number, fault: Fault): void {
+    if (this.#calls.get(id)) this.#isRetired = true;
+    this.#calls.settle(id, fault);
   }
 
   /** Once the connector serves, an error outside any handler is no reason to fail the calls. */

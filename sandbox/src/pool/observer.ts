@@ -5,7 +5,7 @@ export type LogLevel = (typeof LOG_LEVELS)[number];
 export interface Origin {
   tenantId: string;
   serverId: string;
-  bundleHash: string | undefined;
+  bundleHash: string;
   /** The connector's own claim, among the calls pending in its isolate. Use it as a label, never to decide access. */
   callId: string | undefined;
 }

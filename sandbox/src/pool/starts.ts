@@ -54,8 +54,8 @@ export class Starts {
   }
 
   async load(target: Target): Promise<Start> {
-    const { tenantId, bundleHash = '' } = target;
-    const image = await this.#images?.load({ tenantId, bundleHash });
+    const { tenantId } = target;
+    const image = await this.#images?.load(target);
     if (image?.kind === 'snapshot') return { image, script: '' };
     const script = await target.loadScript();
     if (!image) void this.#prepareLater({ tenantId, script, wanted: 'snapshot' });
@@ -64,9 +64,9 @@ export class Starts {
 
   /** For a bundle whose snapshot has just failed to restore. */
   async loadWithoutSnapshot(target: Target): Promise<Start> {
-    const { tenantId, serverId, bundleHash = '' } = target;
+    const { tenantId, serverId } = target;
     this.#log.warn({ tenantId, serverId }, 'A snapshot failed to restore, so its connector starts from source');
-    await this.#images?.discardSnapshot({ tenantId, bundleHash }).catch((error: unknown) => this.#complain(error));
+    await this.#images?.discardSnapshot(target).catch((error: unknown) => this.#complain(error));
     const script = await target.loadScript();
     void this.#prepareLater({ tenantId, script, wanted: 'codeCache' });
     return { image: undefined, script };

@@ -18,11 +18,10 @@ export interface Target {
    */
   version: string;
   /** The SHA-256 of the script, in hex. It names the bundle's snapshot. */
-  bundleHash?: string;
+  bundleHash: string;
   secrets: Record<string, string>;
   /** Handed to `outbound.ts` unread. */
-  network?: Omit<Network, 'egress' | 'inFlight'>;
-  egressHosts?: string[] | null;
+  network: Omit<Network, 'egress' | 'inFlight'>;
   /** Called only on a wake that has no snapshot. */
   loadScript(): Promise<string>;
   /** Called on a call's first request. When the call ends, for any reason, `signal` is aborted and `close` called. */
@@ -33,6 +32,6 @@ export interface Target {
 export interface CallListener {
   /** An abort fails the call with `cancelled`, and aborts the connector's `channel.signal`. */
   signal?: AbortSignal;
-  /** Capped in size and rate, masked of nothing and otherwise unchecked. */
+  /** Capped in size and rate. It is neither parsed nor masked. */
   onNotice?(json: string): void;
 }

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '@fusegate/platform';
 import type { Egress } from '@fusegate/platform/egress';
-import { MIB, type Capacity, type Limits } from '../limits.ts';
+import { MIB, type Limits } from '../limits.ts';
 import { createAudience } from './audience.ts';
+import type { Capacity } from './capacity.ts';
 import { notStarted } from './faults.ts';
 import { HostedIsolate } from './hosted-isolate.ts';
 import type { SandboxObserver, SandboxStats } from './observer.ts';
@@ -67,7 +68,7 @@ export class Tenant {
 
   run(target: Target, order: CallOrder): Promise<string> {
     let awake = this.#byServer.get(target.serverId);
-    if (awake?.version !== target.version) {
+    if (awake?.version !== target.version || awake.isolate.isRetired) {
       this.#retire(target.serverId);
       awake = this.#wake(target);
     }
@@ -123,10 +124,8 @@ export class Tenant {
   #wake(target: Target): Awake {
     this.#makeRoom();
     const { starts, egress, limits, log } = this.#deps;
-    const { serverId, version, secrets } = target;
+    const { serverId, version, secrets, network } = target;
     const audience = createAudience(target, this.#deps);
-    // A target without a network has only its hosts to state.
-    const network = target.network ?? ({ allowHosts: target.egressHosts } as NonNullable<Target['network']>);
     const isolate: HostedIsolate = new HostedIsolate({
       ...audience,
       config: { secrets, reportsManifest: false },

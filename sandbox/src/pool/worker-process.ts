@@ -33,7 +33,7 @@ const MAX_STDERR_CHARS = 4000;
 const MAX_UTF8_BYTES_PER_CHAR = 3;
 /** About what a worker has to itself when it starts. The rest of its RSS is Node's code, which all of them share. */
 const STARTING_BYTES = 16 * MIB;
-const GREEDY_NICENESS = 15;
+const GREEDY_NICENESS = 10;
 
 export class WorkerProcess implements Disposable {
   /** Resolves once the process is gone. */

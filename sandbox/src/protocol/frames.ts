@@ -26,6 +26,8 @@ export const FRAME = {
   noSnapshot: 11,
   /** To the host: the worker has begun (`1`) or ceased (`0`) to take more than its share of the CPU. */
   greedy: 12,
+  /** To the host: the records of a start-up that threw. Only its log lines count. */
+  lastWords: 13,
 } as const;
 
 export type StopReason = 'cpu' | 'memory' | 'threw';

@@ -31,6 +31,8 @@ export const FROM_GUEST = {
   speakingFor: 'c',
   /** An error outside any call, such as in a timer. */
   uncaught: 'u',
+  /** The guest's own code threw, as it does once a connector has broken the built-ins. */
+  brokeDown: 'b',
   /** The id is an index into {@link LOG_LEVELS}. */
   log: 'o',
   /** A {@link RequestHead} with its body. */

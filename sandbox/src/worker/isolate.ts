@@ -87,6 +87,7 @@ export class RunningIsolate {
         await compiled.run(context, { release: true });
       }
     } catch (error) {
+      await this.#relayLastWords();
       this.#fail(error);
     }
     image?.copy.release();
@@ -172,6 +173,14 @@ export class RunningIsolate {
     clearTimeout(this.#timer);
     if (waitMs === 0) this.#wantsEntry = true;
     else if (Number.isFinite(waitMs)) this.#timer = setTimeout(() => this.#enter(), Math.min(waitMs, MAX_WAIT_MS));
+  }
+
+  /** What a bundle printed before it threw often says why. */
+  async #relayLastWords(): Promise<void> {
+    const { limits, send } = this.#around;
+    const said: unknown = await this.#guest?.apply(undefined, []).catch(() => undefined);
+    if (typeof said === 'string' && said.length <= maxBatchChars(limits))
+      send(FRAME.lastWords, this.#id, splitHead(said)[1]);
   }
 
   #fail(error: unknown): void {
