@@ -72,6 +72,8 @@ describe('a snapshot', () => {
     `__fusegate.secret('KEY')`,
     'setTimeout(() => {})',
     'typeof WebAssembly',
+    'typeof SharedArrayBuffer',
+    'performance.now()',
   ])('is not made of a start-up that runs %s, even in a try', async (code) => {
     const target = await deploy(scriptOf('return 1;', `try { ${code} } catch {}`));
     expect(await wake(target)).toEqual({ from: 'codeCache', result: 1 });

@@ -59,7 +59,8 @@ function rehearse(script: string, { guestScript, createServe, limits }: Surround
     return answer;
   }
   let touched: string | undefined;
-  context.evalClosureSync(`"use strict"; ${GUEST}.beginDetached($0); (${String(setTraps)})(__late, $1);`, [
+  const ownFrame = `/[( ]${GUEST_FILENAME}:[0-9]/`;
+  context.evalClosureSync(`"use strict"; ${GUEST}.beginDetached($0); (${String(setTraps)})(__late, $1, ${ownFrame});`, [
     new ivm.Callback(record),
     new ivm.Callback((name: string) => void (touched ??= name)),
   ]);
@@ -78,15 +79,22 @@ function rehearse(script: string, { guestScript, createServe, limits }: Surround
 export async function makeSnapshot(script: string, around: Surroundings): Promise<Uint8Array> {
   await postGuard(around);
   const answers = JSON.stringify(JSON.stringify([...rehearse(script, around)]));
-  const replay = `{
+  const begin = `{
     const answers = new Map(JSON.parse(${answers}));
     ${GUEST}.beginDetached((service, input) => answers.get(service + ' ' + input) ?? undefined);
+    // The URL library takes these two getters as it loads, and never calls them. V8 adds the real class on restoring.
+    globalThis.SharedArrayBuffer = class { get byteLength() { throw new TypeError(); } get growable() {} };
+  }`;
+  const end = `{
+    delete globalThis.SharedArrayBuffer;
+    const obstacle = ${GUEST}.endDetached();
+    if (obstacle) throw new Error(obstacle);
   }`;
   const snapshot = ivm.Isolate.createSnapshot([
     { code: around.guestScript, filename: GUEST_FILENAME },
-    { code: replay },
+    { code: begin },
     { code: script, filename: SCRIPT_NAME },
-    { code: `{ const obstacle = ${GUEST}.endDetached(); if (obstacle) throw new Error(obstacle); }` },
+    { code: end },
   ]);
   const bytes = toBytes(snapshot);
   // If restoring it aborts a process, let that be this one.

@@ -18,29 +18,33 @@ export function listBuiltIns(): BuiltIn[] {
 
 /**
  * Reports each use of what would be frozen into a snapshot (the clock, randomness) or cannot be saved in one (Intl), and
- * of the `late` built-ins, which V8 adds only when it restores one.
+ * of the `late` built-ins, which V8 adds only when it restores one. The guest's own libraries can do without those, so
+ * there a use counts only if its stack frame does not match `ownFrame`.
  */
-export function setTraps(late: BuiltIn[], report: (name: string) => void): void {
-  const watched: BuiltIn[] = [
-    ...late,
-    [Math, 'random', 'Math.random'],
-    [Date, 'now', 'Date.now'],
-    [globalThis, 'Intl', 'Intl'],
-    [globalThis, 'Temporal', 'Temporal'],
-  ];
-  for (const [owner, key, name] of watched) {
+export function setTraps(late: BuiltIn[], report: (name: string) => void, ownFrame: RegExp): void {
+  function trapAccess([owner, key, name]: BuiltIn, isExcused: (frame: string) => boolean): void {
     const found = Reflect.getOwnPropertyDescriptor(owner, key);
-    // Libraries set the stack's depth around each error that they make, and nothing depends on it.
-    if (!found?.configurable || key === 'stackTraceLimit') continue;
     const trip = (): unknown => {
-      report(name);
-      return found.value;
+      // The lines are the message, this function, and its caller.
+      if (!isExcused(String(new Error().stack).split('\n')[2] ?? '')) report(name);
+      return found?.value;
     };
-    // Many libraries keep these two for later, so only a call counts.
-    const isKept = key === 'random' || key === 'now';
-    const onCall = (): unknown => Reflect.apply(trip() as () => number, owner, []); // Both are such functions.
-    Reflect.defineProperty(owner, key, isKept ? { value: onCall } : { get: trip, set: trip });
+    if (found) Reflect.defineProperty(owner, key, { get: trip, set: trip });
   }
+  /** Many libraries keep these functions for later, so only a call counts. */
+  function trapCall(original: () => number, name: string): () => number {
+    return () => {
+      report(name);
+      return original();
+    };
+  }
+
+  // Libraries set the stack's depth around each error that they make, and nothing depends on it.
+  for (const builtIn of late)
+    if (builtIn[1] !== 'stackTraceLimit') trapAccess(builtIn, (frame) => ownFrame.test(frame));
+  for (const name of ['Intl', 'Temporal']) trapAccess([globalThis, name, name], () => false);
+  Math.random = trapCall(Math.random, 'Math.random');
+  Date.now = trapCall(Date.now, 'Date.now');
   globalThis.Date = Date.prototype.constructor = new Proxy(Date, {
     apply(target) {
       report('Date');
