@@ -1,45 +1,47 @@
 // Values go in and never come out: no route, event or log line holds one.
 import { randomUUIDv7 } from 'node:crypto';
+import { sealSchema } from '@fusegate/platform/egress';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { notFound, serverScopeOf } from '../access/guard.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
+import { addClientCertificateRoutes } from './client-certificates.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
-import { serverPath, timeSchema, type Api } from './shapes.ts';
+import { secretBodySchema, toStoredSecret } from './sealing.ts';
+import { serverPath, stored, timeSchema, toJsonColumn, type Api } from './shapes.ts';
 
 const MAX_SECRETS = 100;
 
 const secretPath = serverPath.extend({
   name: z.string().regex(/^[A-Za-z]\w{0,99}$/, 'must start with a letter and hold only letters, digits and "_"'),
 });
-const valueSchema = z
-  .string()
-  .min(1)
-  .max(32_768)
-  .refine((value) => value.isWellFormed(), 'must be valid Unicode');
-const secretSchema = z.object({ name: z.string(), updatedAt: timeSchema });
+const secretSchema = z.object({ name: z.string(), seal: stored(sealSchema), updatedAt: timeSchema });
 
-export function addSecretRoutes(api: Api, { db, keyring, notices, now }: Deps): void {
+export function addSecretRoutes(api: Api, deps: Deps): void {
+  const { db, keyring, notices, now } = deps;
+  addClientCertificateRoutes(api, deps);
+
   api.put('/servers/:serverId/secrets/:name', {
     config: { needs: 'developer' },
     schema: {
       summary: 'Set a secret',
       params: secretPath,
-      body: z.strictObject({ value: valueSchema }),
+      body: secretBodySchema,
       response: { 200: secretSchema },
     },
     async handler(request) {
       const scope = serverScopeOf(request);
       const { tenantId, serverId } = scope;
       const { name } = request.params;
-      const ciphertext = keyring.encrypt({ tenantId, serverId, name }, request.body.value);
-      const update = { id: randomUUIDv7(), ciphertext, updatedAt: new Date(now()) };
+      const { value, seal } = toStoredSecret(request.body);
+      const ciphertext = keyring.encrypt({ tenantId, serverId, name }, value);
+      const update = { id: randomUUIDv7(), ciphertext, seal: toJsonColumn(seal), updatedAt: new Date(now()) };
       const secret = await db.asTenant(tenantId, async (tx) => {
         if ((await tx.secret.count({ where: { serverId, name: { not: name } } })) >= MAX_SECRETS) {
           throw new Fault('conflict', `A server may have ${MAX_SECRETS} secrets. Delete one first.`);
         }
-        await recordChange(tx, scope, { type: 'secret.set', name });
+        await recordChange(tx, scope, { type: 'secret.set', name, seal });
         const create = { ...update, tenantId, serverId, name };
         return tx.secret.upsert({ where: { serverId_name: { serverId, name } }, create, update });
       });

@@ -1,6 +1,6 @@
 import { randomUUIDv7 } from 'node:crypto';
 import { rateLimitSchema } from '@fusegate/platform';
-import { isHostPattern } from '@fusegate/platform/egress';
+import { hostPatternSchema } from '@fusegate/platform/egress';
 import type { Server } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
@@ -32,14 +32,16 @@ const serverSchema = z.object({
   createdAt: timeSchema,
 });
 
-const hostSchema = z.string().refine(isHostPattern, 'must be a name, *.example.com or an IP address, without a port');
-
 const changesSchema = z
   .strictObject({
     name: nameSchema,
     enabled: z.boolean(),
     rateLimit: rateLimitSchema.nullable(),
-    egressHosts: z.array(hostSchema).max(200).nullable().describe('Null allows every public host; an empty list, none'),
+    egressHosts: z
+      .array(hostPatternSchema)
+      .max(200)
+      .nullable()
+      .describe('Null allows every public host; an empty list, none'),
     timeoutMs: z.int().min(100).max(600_000),
   })
   .partial();
@@ -122,6 +124,23 @@ export function addServerRoutes(api: Api, deps: Deps): void {
       });
       await notices.announce(server.id);
       return withUrl(deps, server);
+    },
+  });
+
+  api.delete('/servers/:serverId/state', {
+    config: { needs: 'admin' },
+    schema: {
+      summary: "Clear what a server's connector has saved",
+      params: serverPath,
+      response: { 204: z.undefined() },
+    },
+    async handler(request, reply) {
+      const scope = serverScopeOf(request);
+      await db.asTenant(scope.tenantId, async (tx) => {
+        const { count } = await tx.state.deleteMany({ where: { serverId: scope.serverId } });
+        await recordChange(tx, scope, { type: 'state.cleared', keys: count });
+      });
+      return reply.code(204).send();
     },
   });
 }

@@ -1,5 +1,6 @@
 import { randomUUIDv7 } from 'node:crypto';
 import { rateLimitSchema } from '@fusegate/platform';
+import { openingsSchema } from '@fusegate/platform/egress';
 import type { Tenant } from '@fusegate/prisma';
 import * as z from 'zod';
 import type { Actor } from '../access/actor.ts';
@@ -8,7 +9,7 @@ import { GENESIS_HASH } from '../audit/chain.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
-import { nameSchema, storedRateLimit, tenantPath, timeSchema, toJsonColumn, type Api } from './shapes.ts';
+import { nameSchema, stored, storedRateLimit, tenantPath, timeSchema, toJsonColumn, type Api } from './shapes.ts';
 
 const tenantSchema = z.object({
   id: z.uuid(),
@@ -16,6 +17,7 @@ const tenantSchema = z.object({
   suspended: z.boolean(),
   rateLimit: storedRateLimit,
   maxServers: z.int().nullable(),
+  egressOpenings: stored(openingsSchema),
   createdAt: timeSchema,
 });
 
@@ -25,6 +27,7 @@ const changesSchema = z
     suspended: z.boolean(),
     rateLimit: rateLimitSchema.nullable(),
     maxServers: z.int32().min(0).nullable(),
+    egressOpenings: openingsSchema.describe('The private ranges that this tenant may reach'),
   })
   .partial();
 

@@ -1,11 +1,13 @@
 import { hash } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { createMasker, type Keyring } from '@fusegate/platform';
+import type { Keyring } from '@fusegate/platform';
+import { policyOfTenant, type EgressPolicy } from '@fusegate/platform/egress';
 import type { Database, Server as ServerRow, Tenant, Tx } from '@fusegate/prisma';
 import type { Target } from '@fusegate/sandbox';
-import { manifestSchema, type Manifest } from '@fusegate/sdk/contracts';
+import { createMasker, manifestSchema, type Manifest } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
+import { readClientCertificate, readCredentials, type MissingCredential } from '../services/credentials.ts';
 import type { Services } from '../services/services.ts';
 
 /** A server's active deployment, with what it takes to run it. */
@@ -15,12 +17,14 @@ export interface Release {
   target: Target;
   /** Absent when the server has no sensitive secret. */
   mask: ((text: string) => string) | undefined;
+  /** The required credentials that have no value. */
+  missing: MissingCredential[];
 }
 
 export interface ReleaseDeps {
   db: Database;
   keyring: Keyring;
-  services?: Services;
+  services: Services;
 }
 
 const hostsSchema = z.array(z.string()).nullable();
@@ -40,29 +44,39 @@ export async function loadRelease(
 ): Promise<Release | undefined> {
   const { id: serverId, activeDeploymentId: id } = server;
   if (!id) return undefined;
-  const egressHosts = hostsSchema.parse(server.egressHosts);
+  const allowHosts = hostsSchema.parse(server.egressHosts);
   const ids = await tx.secret.findMany({ where: { serverId }, select: { id: true }, orderBy: { id: 'asc' } });
-  const version = hash('sha256', JSON.stringify([id, ids, egressHosts]));
+  const certificate = await tx.clientCertificate.findFirst({ where: { serverId } });
+  const version = hash('sha256', JSON.stringify([id, ids, allowHosts, tenant.egressOpenings, certificate?.id]));
   if (previous?.target.version === version) return previous;
 
   const deployment = await tx.deployment.findUniqueOrThrow({ where: { id }, select: { manifest: true, hash: true } });
   const manifest = manifestSchema.parse(JSON.parse(deployment.manifest));
   const rows = await tx.secret.findMany({ where: { serverId } });
-  const secrets = rows.map((secret) => [secret.name, keyring.decrypt(secret, secret.ciphertext)] as const);
-  const sensitive = secrets.filter(([name]) => manifest.credentials[name]?.sensitive !== false);
+  const { visible, sensitive, sealed, databases, missing } = readCredentials(keyring, { serverId, manifest, rows });
+  const network: EgressPolicy = {
+    ...policyOfTenant(tenant),
+    serverId,
+    allowHosts,
+    allowsPlaintext: true,
+    certificate: certificate ? readClientCertificate(keyring, certificate) : undefined,
+    secrets: sealed,
+  };
+  const asker = { tenantId: tenant.id, serverId, version, network, databases };
   return {
     id,
     manifest,
-    mask: sensitive.length > 0 ? createMasker(sensitive.map(([, value]) => value)) : undefined,
+    mask: sensitive.length > 0 ? createMasker(sensitive) : undefined,
+    missing,
     target: {
       tenantId: tenant.id,
       serverId,
       version,
       bundleHash: deployment.hash,
-      network: { allowHosts: egressHosts },
-      secrets: Object.fromEntries(secrets),
+      network,
+      secrets: visible,
       loadScript: () => loadScript(db, tenant.id, id),
-      ...(services && { openServices: () => services.open({ tenantId: tenant.id, serverId }) }),
+      openServices: () => services.open(asker),
     },
   };
 }

@@ -2,11 +2,10 @@ import { setMaxListeners } from 'node:events';
 import type { Lease } from '@fusegate/platform';
 import type { Database } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
+import { ENDED } from './requests.ts';
 import { loadState, saveState, type Saved } from './state.ts';
 
 export const MAX_LEASES_PER_CALL = 32;
-
-const ENDED = new Fault('cancelled', 'The call has ended.');
 
 interface HoldingsOptions {
   db: Database;
@@ -61,7 +60,6 @@ export class Holdings {
 
   #take(name: string): Promise<void> {
     const { lease, tenantId, serverId } = this.#options;
-    if (this.#hasEnded) throw ENDED;
     if (this.#leases.size >= MAX_LEASES_PER_CALL && !this.#leases.has(name)) {
       throw new Fault('too_large', `A call may hold ${MAX_LEASES_PER_CALL} leases and state keys.`);
     }

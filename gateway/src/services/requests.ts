@@ -3,6 +3,8 @@ import { rateLimitSchema } from '@fusegate/platform';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 
+export const ENDED = new Fault('cancelled', 'The call has ended.');
+
 /** PostgreSQL refuses a NUL, and would store every lone surrogate as the same character. */
 const storableText = z.string().refine((text) => text.isWellFormed() && !text.includes('\0'), 'must be plain text');
 const name = storableText.min(1).max(512);
@@ -23,6 +25,7 @@ export const REQUESTS = {
     json: storableText.refine((text) => parseJson(text) !== undefined, 'must be JSON'),
   }),
   admit: z.object({ key: z.string(), ...rateLimitSchema.shape }),
+  query: z.object({ credential: name, sql: storableText, params: z.array(z.unknown()).max(65_535) }),
 };
 
 export function parseRequest<Schema extends z.ZodType>(schema: Schema, json: string): z.output<Schema> {

@@ -1,21 +1,28 @@
 // The host's side of `HostServices`. The server is the one whose isolate asked, so nothing in a request can reach
 // another's leases, state or counters. Every failure is a Fault that the guest may read.
 import { toFault, type Backends, type Log } from '@fusegate/platform';
+import type { Egress } from '@fusegate/platform/egress';
 import type { Database } from '@fusegate/prisma';
 import type { CallServices } from '@fusegate/sandbox';
 import { Fault } from '@fusegate/sdk/contracts';
 import { createCounters } from './counters.ts';
+import { adviseToSet } from './credentials.ts';
+import { createPools, type DatabaseOwner } from './databases/pools.ts';
+import { DATABASE_LIMITS, type DatabaseLimits } from './databases/limits.ts';
+import { Session } from './databases/session.ts';
 import { Holdings } from './holdings.ts';
-import { parseRequest, REQUESTS } from './requests.ts';
+import { ENDED, parseRequest, REQUESTS } from './requests.ts';
 
 interface ServicesDeps {
   db: Database;
   backends: Pick<Backends, 'admit' | 'lease'>;
+  egress: Egress;
+  databaseLimits?: Partial<DatabaseLimits>;
   now: () => number;
   log: Log;
 }
 
-interface Asker {
+interface Asker extends DatabaseOwner {
   tenantId: string;
   serverId: string;
 }
@@ -26,38 +33,61 @@ export interface Services {
   close(): Promise<void>;
 }
 
-export function createServices({ db, backends, now, log }: ServicesDeps): Services {
+export function createServices({ db, backends, egress, databaseLimits, now, log }: ServicesDeps): Services {
   const countCall = createCounters(backends.admit, now);
+  const limits = { ...DATABASE_LIMITS, ...databaseLimits };
+  const pools = createPools(egress, limits);
 
   function open(asker: Asker): CallServices {
-    const holdings = new Holdings({ ...asker, db, lease: backends.lease });
+    const { tenantId, serverId } = asker;
+    const holdings = new Holdings({ tenantId, serverId, db, lease: backends.lease });
+    const sessions = new Map<string, Session>();
+    let hasEnded = false;
 
-    async function answer(service: string, json: string): Promise<unknown> {
+    function sessionFor(credential: string): Session {
+      const address = asker.databases.get(credential);
+      if (!address) {
+        const advice = adviseToSet(serverId, credential);
+        throw new Fault('database_failed', `The credential ${credential} holds no postgres:// URL. ${advice}`);
+      }
+      const session = sessions.get(credential) ?? new Session(pools.acquire(asker, credential, address));
+      sessions.set(credential, session);
+      return session;
+    }
+
+    async function answer(service: string, json: string): Promise<string> {
+      if (hasEnded) throw ENDED;
       switch (service) {
         case 'lease':
-          return holdings.lease(parseRequest(REQUESTS.lease, json).name);
+          await holdings.lease(parseRequest(REQUESTS.lease, json).name);
+          return 'null';
         case 'loadState':
-          return holdings.load(parseRequest(REQUESTS.loadState, json).key);
+          return JSON.stringify(await holdings.load(parseRequest(REQUESTS.loadState, json).key));
         case 'saveState': {
           const request = parseRequest(REQUESTS.saveState, json);
-          return holdings.save(request.key, request.json);
+          await holdings.save(request.key, request.json);
+          return 'null';
         }
         case 'admit':
-          return countCall(asker, parseRequest(REQUESTS.admit, json));
+          return JSON.stringify(await countCall(asker, parseRequest(REQUESTS.admit, json)));
+        case 'query': {
+          const request = parseRequest(REQUESTS.query, json);
+          return sessionFor(request.credential).query(request);
+        }
         default:
           throw new Fault('not_found', 'This host has no such service.');
       }
     }
 
     return {
-      ask: (service, json) =>
-        answer(service, json).then(
-          (value) => JSON.stringify(value ?? null),
-          (error: unknown) => Promise.reject(toFault(error, log)),
-        ),
-      close: () => holdings.end(),
+      ask: (service, json) => answer(service, json).catch((error: unknown) => Promise.reject(toFault(error, log))),
+      close() {
+        hasEnded = true;
+        holdings.end();
+        for (const session of sessions.values()) session.end();
+      },
     };
   }
 
-  return { open, async close() {} };
+  return { open, close: () => pools.close() };
 }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { parseCidrs, type Cidr } from '@fusegate/platform/egress';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
+import { EGRESS_VARIABLES, toEgressSettings, type EgressSettings } from './egress-settings.ts';
 
 const ROLES = ['gateway', 'control-plane', 'jobs'] as const;
 const PORT_PROBLEM = 'must be a port number from 0 to 65535';
@@ -47,7 +47,7 @@ const envSchema = z.object({
   FUSEGATE_ROLES: listSchema
     .pipe(z.array(z.enum(ROLES, `must list only ${ROLES.join(', ')}`)).min(1, 'must list a role'))
     .default([...ROLES]),
-  FUSEGATE_EGRESS_ALLOW_PRIVATE: z.string().default(''),
+  ...EGRESS_VARIABLES,
   FUSEGATE_ALLOWED_ORIGINS: listSchema.pipe(z.array(originSchema)).default([]),
   FUSEGATE_TRUSTED_PROXIES: listSchema
     .pipe(z.array(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], 'must list IP addresses or CIDRs')))
@@ -69,7 +69,7 @@ export interface Config {
   masterKey: Buffer | undefined;
   operatorToken: string | undefined;
   roles: (typeof ROLES)[number][];
-  allowPrivate: Cidr[];
+  egress: EgressSettings;
   allowedOrigins: string[];
   trustedProxies: string[];
   logLevel: string;
@@ -109,7 +109,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     masterKey: data.FUSEGATE_MASTER_KEY,
     operatorToken: data.FUSEGATE_ADMIN_TOKEN,
     roles,
-    allowPrivate: parseCidrs(data.FUSEGATE_EGRESS_ALLOW_PRIVATE),
+    egress: toEgressSettings(data),
     allowedOrigins: data.FUSEGATE_ALLOWED_ORIGINS,
     trustedProxies: data.FUSEGATE_TRUSTED_PROXIES,
     logLevel: data.FUSEGATE_LOG_LEVEL,

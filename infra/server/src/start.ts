@@ -18,14 +18,6 @@ interface Surroundings {
   print: (text: string) => void;
 }
 
-function addressOf(storeUrl: string, defaultPort: number): { host: string; port: number } {
-  const { hostname, port, searchParams } = new URL(storeUrl);
-  return {
-    host: searchParams.get('host') ?? (hostname || 'localhost'),
-    port: Number(searchParams.get('port') ?? port) || defaultPort,
-  };
-}
-
 /** Opens everything and serves. Disposing of the result closes it all, the last opened first. */
 export async function start(config: Config, { distDir, log, print }: Surroundings): Promise<AsyncDisposable> {
   const { stores, roles } = config;
@@ -38,8 +30,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   const db = opened.adopt(await openDatabase({ distDir, source, onError }), close);
   const { id: installationId, keyring, operatorTokenDigest, newOperatorToken } = await openInstallation(db, config);
   const backends = opened.adopt(await openBackends({ db, installationId, redisUrl: stores?.redisUrl, log }), close);
-  const neverDial = stores ? [addressOf(stores.databaseUrl, 5432), addressOf(stores.redisUrl, 6379)] : [];
-  const egress = opened.adopt(createEgress({ allowPrivate: config.allowPrivate, neverDial }), close);
+  const egress = opened.adopt(createEgress(config.egress), close);
 
   const publicUrl = config.publicUrl ?? listener.url;
   const shared = { db, keyring, egress, publicUrl, now: Date.now, log };

@@ -1,16 +1,15 @@
 // Makes one isolate's requests. The policy is the one that the host gave this isolate: nothing in a request can name
 // another. It bounds how many there are, how long they last and how many bytes they hold; the guard judges where they go.
 import { isUtf8 } from 'node:buffer';
-import type { Egress } from '@fusegate/platform/egress';
+import type { Egress, EgressPolicy } from '@fusegate/platform/egress';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import type { Limits } from '../limits.ts';
 import { MAX_TEXT_CHARS, splitHead, TO_GUEST, type RequestHead, type ResponseHead } from '../protocol/records.ts';
 import { MAX_TIMER_MS } from './pending-calls.ts';
 
-export interface Network {
+export interface Network extends EgressPolicy {
   egress: Egress;
-  allowHosts: string[] | null;
   /** The bodies that the host is holding, shared by all of a tenant's isolates. */
   inFlight: { bytes: number };
 }
@@ -34,13 +33,17 @@ const requestHeadSchema: z.ZodType<RequestHead> = z.object({
 /** A request outlives the calls that were running when it began by this much, since a later call may share it. */
 const GRACE_MS = 10_000;
 
+function overLimit(reason: string): Fault {
+  return new Fault('request_limit_exceeded', `The request was refused: ${reason}`);
+}
+
 function parseRequest(text: string, maxRequestBytes: number): RequestHead & { body: Buffer | undefined } {
   const [headJson, bodyText] = splitHead(text);
-  if (headJson.length > MAX_TEXT_CHARS) throw new Fault('egress_denied', "The request's URL and headers are too long.");
+  if (headJson.length > MAX_TEXT_CHARS) throw overLimit('its URL and headers are too long.');
   const head = requestHeadSchema.parse(JSON.parse(headJson));
   const body = head.encoding && Buffer.from(bodyText, head.encoding);
   if (body && body.length > maxRequestBytes) {
-    throw new Fault('egress_denied', `The request's body is larger than ${maxRequestBytes} bytes.`);
+    throw overLimit(`its body is larger than ${maxRequestBytes} bytes.`);
   }
   return { ...head, body };
 }
@@ -61,14 +64,15 @@ export class Outbound {
     this.#requestsLeft = Math.min(this.#requestsLeft + maxRequestsPerCall, runningCalls * maxRequestsPerCall);
   }
 
-  async start(id: number, text: string): Promise<void> {
+  /** `callId` is the guest's claim, and serves only to label the request. */
+  async start(id: number, text: string, callId?: string): Promise<void> {
     if (this.#open.has(id)) return;
     const controller = new AbortController();
     let answer: [kind: string, text: string];
     try {
       const network = this.#admit();
       this.#open.set(id, controller);
-      answer = [TO_GUEST.response, await this.#request(network, text, controller)];
+      answer = [TO_GUEST.response, await this.#request(network, text, { controller, callId })];
     } catch (error) {
       const { code, message } =
         error instanceof Fault ? error : new Fault('egress_failed', 'The request is not valid.');
@@ -89,24 +93,26 @@ export class Outbound {
 
   #admit(): Network {
     const { network, limits } = this.#options;
-    const refuse = (reason: string): Fault => new Fault('egress_denied', `The request was refused: ${reason}`);
-    if (!network) throw refuse('a bundle has no network while it is being deployed. Fetch inside a tool.');
-    if (this.#open.size >= limits.maxOpenRequests) throw refuse(`${limits.maxOpenRequests} requests are already open.`);
-    if (this.#requestsLeft <= 0) throw refuse(`a call can make at most ${limits.maxRequestsPerCall} requests.`);
+    if (!network) {
+      throw new Fault('egress_denied', 'A bundle has no network while it is being deployed. Fetch inside a tool.');
+    }
+    if (this.#open.size >= limits.maxOpenRequests) throw overLimit(`${limits.maxOpenRequests} are already open.`);
+    if (this.#requestsLeft <= 0) throw overLimit(`a call can make at most ${limits.maxRequestsPerCall} requests.`);
     this.#requestsLeft--;
     return network;
   }
 
   async #request(
-    { egress, allowHosts, inFlight }: Network,
+    network: Network,
     text: string,
-    controller: AbortController,
+    { controller, callId }: { controller: AbortController; callId: string | undefined },
   ): Promise<string> {
+    const { egress, inFlight } = network;
     const { maxRequestBytes, maxResponseBytes, maxBytesInFlight } = this.#options.limits;
     let heldBytes = 0;
     const hold = (bytes: number): void => {
       if (inFlight.bytes + bytes > maxBytesInFlight) {
-        throw new Fault('egress_failed', `Open requests hold more than ${maxBytesInFlight} bytes. Make fewer at once.`);
+        throw overLimit(`open requests hold more than ${maxBytesInFlight} bytes. Make fewer at once.`);
       }
       heldBytes += bytes;
       inFlight.bytes += bytes;
@@ -117,13 +123,9 @@ export class Outbound {
       const request = parseRequest(text, maxRequestBytes);
       hold(request.body?.length ?? 0);
       const { signal } = controller;
-      const { body, ...received } = await egress.request({ ...request, allowHosts, maxResponseBytes, signal });
-      const chunks: Buffer[] = [];
-      for await (const chunk of body) {
-        hold(chunk.length);
-        chunks.push(chunk);
-      }
-      const bytes = Buffer.concat(chunks);
+      const sending = { ...request, maxResponseBytes, onBytes: hold, signal, callId };
+      const { body, ...received } = await egress.request(network, sending);
+      const bytes = Buffer.concat(await Array.fromAsync(body));
       const head: ResponseHead = { ...received, encoding: isUtf8(bytes) ? 'utf8' : 'latin1' };
       return `${JSON.stringify(head)}\n${bytes.toString(head.encoding)}`;
     } finally {

@@ -10,31 +10,30 @@ const NAT64 = ipaddr.parseCIDR('64:ff9b::/96');
 /** Azure serves each machine its configuration on this address, which lies in public space. */
 const AZURE_WIRE_SERVER = ipaddr.parseCIDR('168.63.129.16/32');
 
-/** Reads FUSEGATE_EGRESS_ALLOW_PRIVATE. An address without a prefix stands for itself. */
-export function parseCidrs(text: string): Cidr[] {
-  return text
-    .split(',')
-    .map((entry) => entry.trim())
-    .filter((entry) => entry !== '')
-    .map(parseCidr);
-}
-
-function parseCidr(entry: string): Cidr {
-  const refuse = (advice: string): Fault =>
-    new Fault('bad_setting', `FUSEGATE_EGRESS_ALLOW_PRIVATE has the entry ${JSON.stringify(entry)}. ${advice}`);
-  const [network = ''] = entry.split('/');
+/** An address without a prefix stands for itself. An IPv4 range must be in its IPv4 form. */
+export function readCidr(text: string): Cidr | undefined {
+  const [network = ''] = text.split('/');
   // ipaddr.js alone would also read "10/8" and "010.0.0.0/8", as ranges that the operator did not mean.
   const family = isIP(network);
-  const cidr = entry.includes('/') ? entry : `${entry}/${family === 4 ? 32 : 128}`;
-  if (family === 0 || !ipaddr.isValidCIDR(cidr)) {
-    throw refuse('Write comma-separated CIDRs, such as 127.0.0.1/32,10.0.0.0/8.');
-  }
+  const cidr = text.includes('/') ? text : `${text}/${family === 4 ? 32 : 128}`;
+  if (family === 0 || !ipaddr.isValidCIDR(cidr)) return undefined;
   const parsed = ipaddr.parseCIDR(cidr);
-  if (parsed[0].range() === 'ipv4Mapped') throw refuse('Write an IPv4 range in its IPv4 form.');
-  return parsed;
+  return parsed[0].range() === 'ipv4Mapped' ? undefined : parsed;
 }
 
-function contains(cidr: Cidr, address: Address): boolean {
+/** Reads FUSEGATE_EGRESS_ALLOW_PRIVATE. */
+export function parseCidrs(text: string): Cidr[] {
+  return (text.match(/[^\s,]+/g) ?? []).map((entry) => {
+    const cidr = readCidr(entry);
+    if (cidr) return cidr;
+    throw new Fault(
+      'bad_setting',
+      `FUSEGATE_EGRESS_ALLOW_PRIVATE has the entry ${JSON.stringify(entry)}. Write comma-separated CIDRs, such as 127.0.0.1/32,10.0.0.0/8, with IPv4 ranges in their IPv4 form.`,
+    );
+  });
+}
+
+export function contains(cidr: Cidr, address: Address): boolean {
   return cidr[0].kind() === address.kind() && address.match(cidr);
 }
 
@@ -44,15 +43,9 @@ export function destinationOf(ip: string): Address {
   return contains(NAT64, address) ? ipaddr.fromByteArray(address.toByteArray().slice(12)) : address;
 }
 
-function isPublic(address: Address): boolean {
+export function isPublic(address: Address): boolean {
   if (address.range() !== 'unicast') return false;
   return address.kind() === 'ipv6' ? contains(GLOBAL_UNICAST, address) : !contains(AZURE_WIRE_SERVER, address);
-}
-
-/** Whether an IP address is public or lies in a range that the operator opened. */
-export function isOpen(ip: string, allowPrivate: Cidr[]): boolean {
-  const address = destinationOf(ip);
-  return isPublic(address) || allowPrivate.some((cidr) => contains(cidr, address));
 }
 
 /** A URL writes an IPv6 address in brackets; resolvers and sockets take it without. */

@@ -1,92 +1,130 @@
-// Every socket of the guard is opened here, to the very address that was checked, so a name that answers differently
-// the second time gains nothing. Which names may be asked for is left to the caller.
-import { lookup } from 'node:dns/promises';
-import { isIP, type Socket } from 'node:net';
-import { networkInterfaces } from 'node:os';
+// Every socket of the guard is opened here, to an address that `permit.ts` gave. TLS always verifies the name that
+// was asked for, through a proxy too.
+import { once } from 'node:events';
+import { connect as connectTcp, isIP, type Socket } from 'node:net';
+import { connect as connectTls, createSecureContext, getCACertificates, type SecureContext } from 'node:tls';
 import { Fault } from '@fusegate/sdk/contracts';
-import { buildConnector } from 'undici';
-import { destinationOf, isOpen, withoutBrackets, type Cidr } from './addresses.ts';
+import { withoutBrackets } from './addresses.ts';
+import { codeOf, orAbort } from './failure.ts';
+import { matchesHost } from './host-patterns.ts';
+import { createPermit, type Endpoint, type Permit, type PermitSettings } from './permit.ts';
+import type { ClientCertificate, EgressPolicy } from './policy.ts';
+import { bypasses, tunnel, type Proxy } from './proxy.ts';
 
-export interface DialPolicy {
-  allowPrivate: Cidr[];
-  /** Our own PostgreSQL and Redis, which stay closed even when their range is opened. */
-  neverDial: { host: string; port: number }[];
-  /** Gives the IP addresses of a name. The default is the system's resolver. */
-  resolve?: (hostname: string) => Promise<string[]>;
+export interface DialSettings extends PermitSettings {
+  /** Certificate authorities to trust besides Node's own, as PEM. */
+  ca?: string[];
+  proxy?: Proxy;
 }
 
-const CONNECT_TIMEOUT_MS = 10_000;
+export interface Dialing extends Endpoint {
+  /** For a protocol that asks for TLS in plain text first. */
+  beforeTls?(socket: Socket, signal: AbortSignal): Promise<void>;
+}
+
+export interface Dialer {
+  permit: Permit;
+  dial(policy: EgressPolicy, dialing: Dialing): Promise<Socket>;
+  close(): void;
+}
+
+/** For one tenant's servers together, idle connections included. */
+export const MAX_CONNECTIONS = 2048;
+const STEP_TIMEOUT_MS = 10_000;
 const MAX_ADDRESSES_TRIED = 4;
 
-async function resolveWithSystem(hostname: string): Promise<string[]> {
-  const answers = await lookup(hostname, { all: true, order: 'ipv4first' });
-  return answers.map(({ address }) => address);
-}
-
-async function addressesOf(host: string, { resolve = resolveWithSystem }: DialPolicy): Promise<string[]> {
-  const bare = withoutBrackets(host);
-  return isIP(bare) === 0 ? resolve(bare) : [bare];
-}
-
-/** A service on this machine may listen on all of its addresses, so they count as one. */
-function machineOf(ip: string): string {
-  const address = destinationOf(ip);
-  const isOwn =
-    ['loopback', 'unspecified'].includes(address.range()) ||
-    Object.values(networkInterfaces()).some((entries) => entries?.some((own) => own.address === address.toString()));
-  return isOwn ? 'this machine' : address.toString();
-}
-
-async function permittedAddresses(host: string, port: number, policy: DialPolicy): Promise<string[]> {
-  const open = (await addressesOf(host, policy)).filter((ip) => isOpen(ip, policy.allowPrivate));
-  if (open.length === 0) {
-    // The message leaves out what the name resolved to, which would map the operator's network.
-    throw new Fault(
-      'egress_denied',
-      `The request to ${host} was refused: its address is not public. The operator can open its range with FUSEGATE_EGRESS_ALLOW_PRIVATE.`,
-    );
+/** Runs one step of making a connection, under a deadline that ends with the step. */
+async function inTime<Result>(step: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(new DOMException('', 'TimeoutError')), STEP_TIMEOUT_MS);
+  try {
+    return await orAbort(step(deadline.signal), deadline.signal);
+  } finally {
+    clearTimeout(timer);
   }
-  // A host that is a path names a Unix socket, which no request can reach.
-  const stores = policy.neverDial.filter((store) => store.port === port && !store.host.startsWith('/'));
-  if (stores.length === 0) return open;
-  const storeAddresses = await Promise.all(stores.map((store) => addressesOf(store.host, policy)));
-  const closed = new Set(storeAddresses.flat().map(machineOf));
-  if (open.some((ip) => closed.has(machineOf(ip)))) {
-    throw new Fault(
-      'egress_denied',
-      `The request to ${host} was refused: port ${port} there belongs to the platform, and FUSEGATE_EGRESS_ALLOW_PRIVATE does not open it.`,
-    );
-  }
-  return open;
 }
 
-export function createDialer(policy: DialPolicy): buildConnector.connector {
-  const connect = buildConnector({ timeout: CONNECT_TIMEOUT_MS, allowH2: false });
+export function createDialer(settings: DialSettings): Dialer {
+  const { proxy } = settings;
+  const permitAddresses = createPermit(settings);
+  const ca = settings.ca && [...getCACertificates(), ...settings.ca];
+  const anonymous = createSecureContext({ ca });
+  const contexts = new WeakMap<ClientCertificate, SecureContext>();
+  const sockets = new Set<Socket>();
+  const counts = new Map<string, number>();
 
-  // `options.host` keeps the name, which is what TLS sends and verifies.
-  const connectTo = (ip: string, options: buildConnector.Options): Promise<Socket> =>
-    new Promise((resolve, reject) => {
-      connect({ ...options, hostname: ip }, (error, socket) => (error ? reject(error) : resolve(socket)));
+  function count(owner: string, change: number): void {
+    const total = (counts.get(owner) ?? 0) + change;
+    if (total > MAX_CONNECTIONS) {
+      throw new Fault('request_limit_exceeded', `This tenant already has ${MAX_CONNECTIONS} connections open.`);
+    }
+    if (total > 0) counts.set(owner, total);
+    else counts.delete(owner);
+  }
+
+  /** Behind a proxy that takes names, one that cannot be resolved here is the proxy's to judge. */
+  const permit: Permit = (policy, endpoint) =>
+    permitAddresses(policy, endpoint).catch((error: unknown) => {
+      const isUnknownHere = ['ENOTFOUND', 'EAI_AGAIN'].includes(codeOf(error));
+      const mayTravel = endpoint.isEncrypted || policy.allowsPlaintext;
+      if (proxy?.takesNames && isUnknownHere && mayTravel && !bypasses(proxy, endpoint)) return [];
+      throw error;
     });
 
-  async function dial(options: buildConnector.Options): Promise<Socket> {
-    const port = Number(options.port || (options.protocol === 'https:' ? 443 : 80));
-    const addresses = await permittedAddresses(options.hostname, port, policy);
-    let firstFailure: unknown;
-    for (const ip of addresses.slice(0, MAX_ADDRESSES_TRIED)) {
-      try {
-        return await connectTo(ip, options);
-      } catch (error) {
-        firstFailure ??= error;
-      }
+  async function openTo(ip: string | undefined, { host, port }: Endpoint, signal: AbortSignal): Promise<Socket> {
+    if (proxy && !bypasses(proxy, { host, port, ip })) {
+      return tunnel(proxy, { host: proxy.takesNames || !ip ? withoutBrackets(host) : ip, port, ca, signal });
     }
-    throw firstFailure;
+    if (!ip) throw new Error('only a proxy is given a name');
+    const socket = connectTcp({ host: ip, port, signal });
+    await once(socket, 'connect');
+    return socket;
   }
 
-  return (options, callback) => {
-    dial(options).then(
-      (socket) => callback(null, socket),
-      (error: Error) => callback(error, null),
-    );
-  };
+  async function open(policy: EgressPolicy, endpoint: Endpoint): Promise<Socket> {
+    const [first, ...others] = await inTime(() => permit(policy, endpoint));
+    let attempt = inTime((signal) => openTo(first, endpoint, signal));
+    for (const ip of others.slice(0, MAX_ADDRESSES_TRIED - 1)) {
+      attempt = attempt.catch((failure: unknown) =>
+        inTime((signal) => openTo(ip, endpoint, signal)).catch(() => Promise.reject(failure)),
+      );
+    }
+    return attempt;
+  }
+
+  function contextFor({ certificate }: EgressPolicy, host: string): SecureContext {
+    if (!certificate || !matchesHost(certificate.hosts, host)) return anonymous;
+    const context =
+      contexts.get(certificate) ?? createSecureContext({ ca, cert: certificate.cert, key: certificate.key });
+    contexts.set(certificate, context);
+    return context;
+  }
+
+  async function secure(socket: Socket, policy: EgressPolicy, dialing: Dialing): Promise<Socket> {
+    return inTime(async (signal) => {
+      await dialing.beforeTls?.(socket, signal);
+      const host = withoutBrackets(dialing.host).replace(/\.$/, '');
+      const servername = isIP(host) === 0 ? host : undefined;
+      const secureContext = contextFor(policy, host);
+      const secured = connectTls({ socket, host, servername, secureContext, rejectUnauthorized: true });
+      await once(secured, 'secureConnect', { signal });
+      return secured.on('error', () => {});
+    });
+  }
+
+  async function dial(policy: EgressPolicy, dialing: Dialing): Promise<Socket> {
+    // Counted apart from its servers' connections, so that no connector can cut off its tenant's audit sinks.
+    const owner = policy.serverId ? `servers of ${policy.tenantId}` : policy.tenantId;
+    count(owner, 1);
+    const socket = await open(policy, dialing).catch((error: unknown) => (count(owner, -1), Promise.reject(error)));
+    sockets.add(socket);
+    socket.once('close', () => (sockets.delete(socket), count(owner, -1)));
+    // An error that comes before the caller listens must not end the process. The socket still closes.
+    socket.on('error', () => {});
+    socket.setNoDelay(true).setKeepAlive(true, 60_000);
+    if (!dialing.isEncrypted) return socket;
+    return secure(socket, policy, dialing).catch((error: unknown) => (socket.destroy(), Promise.reject(error)));
+  }
+
+  return { permit, dial, close: () => sockets.forEach((socket) => socket.destroy()) };
 }

@@ -1,5 +1,5 @@
 import { Fault } from '@fusegate/sdk/contracts';
-import { matchesHost } from './host-patterns.ts';
+import type { Endpoint } from './permit.ts';
 
 /** One request on the way to an answer; each redirect makes another. */
 export interface Hop {
@@ -47,15 +47,27 @@ export function nextHop(hop: Hop, status: number, location: string): Hop {
   return { url, method: 'GET', headers: headers.filter(([name]) => !name.startsWith('content-')), body: undefined };
 }
 
-/** Refuses what can be refused before a name is resolved, since even a DNS query carries data out. */
-export function checkHop({ url, method }: Hop, allowHosts: string[] | null): void {
+export function endpointOf({
+  protocol,
+  hostname,
+  port,
+}: {
+  protocol: string;
+  hostname: string;
+  port: string;
+}): Endpoint {
+  const isEncrypted = protocol === 'https:';
+  return { host: hostname, port: Number(port || (isEncrypted ? 443 : 80)), isEncrypted };
+}
+
+export function checkHop({ url, method }: Hop): void {
   const refuse = (reason: string): Fault => new Fault('egress_denied', `The request was refused: ${reason}`);
   if (url.protocol !== 'https:' && url.protocol !== 'http:') throw refuse('only http: and https: URLs are supported.');
   if (url.username || url.password) throw refuse('send credentials in an Authorization header, not in the URL.');
   if (['CONNECT', 'TRACE', 'TRACK'].includes(method)) throw refuse(`the method ${method} is not supported.`);
-  if (allowHosts && !matchesHost(allowHosts, url.hostname)) {
-    throw refuse(
-      `${url.hostname} is not in this server's egressHosts. Add it there; an address that is not public also needs FUSEGATE_EGRESS_ALLOW_PRIVATE.`,
-    );
-  }
+}
+
+/** Whether the guard sets this header itself, or carries it to another origin, so that it can hold no secret. */
+export function isReservedHeader(name: string): boolean {
+  return [RESERVED_HEADER, CROSS_ORIGIN_HEADER].some((pattern) => pattern.test(name.toLowerCase()));
 }

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { domainToASCII } from 'node:url';
 import ipaddr from 'ipaddr.js';
+import * as z from 'zod';
 import { withoutBrackets } from './addresses.ts';
 
 const NAME = /^(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}$/;
@@ -23,15 +24,21 @@ function normalisePattern(text: string): string | undefined {
 }
 
 /** A name, `*.example.com` or an IP address, without a port. */
-export function isHostPattern(text: string): boolean {
+function isHostPattern(text: string): boolean {
   return normalisePattern(text) !== undefined;
 }
 
+export const hostPatternSchema = z
+  .string()
+  .refine(isHostPattern, 'must be a name, *.example.com or an IP address, without a port');
+
+const normalisedLists = new WeakMap<readonly string[], (string | undefined)[]>();
+
 /** `*.example.com` covers subdomains at any depth, and not `example.com` itself. */
-export function matchesHost(patterns: string[], hostname: string): boolean {
+export function matchesHost(patterns: readonly string[], hostname: string): boolean {
+  const list = normalisedLists.get(patterns) ?? patterns.map(normalisePattern);
+  normalisedLists.set(patterns, list);
   const host = normalise(hostname);
   if (host === undefined) return false;
-  return patterns
-    .map(normalisePattern)
-    .some((pattern) => (pattern?.startsWith('*.') ? host.endsWith(pattern.slice(1)) : host === pattern));
+  return list.some((pattern) => (pattern?.startsWith('*.') ? host.endsWith(pattern.slice(1)) : host === pattern));
 }

@@ -1,3 +1,11 @@
 export { parseCidrs, type Cidr } from './addresses.ts';
+export { splitCertificates } from './certificates.ts';
+export { isConnectionString, parseConnectionString, type DatabaseAddress } from './connection-string.ts';
+export type { DialSettings } from './dial.ts';
 export { createEgress, type Egress } from './egress.ts';
-export { isHostPattern } from './host-patterns.ts';
+export { endpointOf, isReservedHeader } from './hops.ts';
+export { hostPatternSchema, matchesHost } from './host-patterns.ts';
+export type { EgressEvent } from './observe.ts';
+export { loadTenantPolicy, openingsSchema, policyOfTenant, type EgressPolicy } from './policy.ts';
+export { parseProxy } from './proxy.ts';
+export { placeholderOf, sealSchema, type Seal } from './seals.ts';

@@ -26,6 +26,9 @@ export interface SecretPlace {
   name: string;
 }
 
+/** The name under which a server's private key is encrypted. No secret can have it. */
+export const CLIENT_KEY_NAME = 'client certificate';
+
 export interface Keyring {
   /** Safe to store: it tells whether a later start has the same master key. */
   check: string;

@@ -3,7 +3,9 @@ import { hash, randomBytes } from 'node:crypto';
 const TOKEN_PATTERN = /^fg_[a-z]+_[0-9a-f]{64}$/;
 
 /** The prefix lets a secret scanner find a leaked token. */
-export function mintToken(kind: 'operator' | 'api' | 'deploy' | 'agent'): string {
+export function mintToken(
+  kind: 'operator' | 'api' | 'deploy' | 'agent' | 'oauth' | 'refresh' | 'session' | 'link',
+): string {
   return `fg_${kind}_${randomBytes(32).toString('hex')}`;
 }
 
