@@ -130,10 +130,10 @@ test('past the cap the idlest session ends, and its client is still served', asy
   expect([answer.headers['mcp-session-id'], answer.text]).toEqual([undefined, expect.stringContaining('caller=')]);
 });
 
-test('credentials come from the environment, and a sensitive one is masked', async () => {
+test('credentials come from the environment, and are masked unless declared plain', async () => {
   vi.stubEnv('KEY', 'sk-very-secret');
   vi.stubEnv('BASE', 'https://api.example');
-  const { send } = await serve({ credentials: { KEY: { label: 'Key' }, BASE: { label: 'URL', type: 'url' } } });
+  const { send } = await serve({ credentials: { BASE: { label: 'URL', type: 'url' } } });
   expect((await send({ ...CALL, params: { name: 'leak' } })).text).toContain('[REDACTED] at https://api.example');
 });
 

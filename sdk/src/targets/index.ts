@@ -2,11 +2,12 @@
 import { provideTargets, setOwnHost } from '../server/host.ts';
 import { attach } from './attach.ts';
 import { createEndpoint } from './http.ts';
+import { readEnvironment } from './secrets.ts';
 import { createService } from './service.ts';
 
 export * from '../index.ts';
 
-setOwnHost({ secret: (name) => globalThis.process?.env[name] });
+setOwnHost({ secret: readEnvironment });
 provideTargets({
   start() {
     throw new Error('startServer() needs Node.js or the platform. Here, export createFetchHandler(options) instead.');

@@ -1,16 +1,29 @@
 import type { Manifest } from '../contracts/manifest.ts';
 import { createMasker, maskStrings } from '../contracts/mask.ts';
-import { findHost } from '../server/host.ts';
 
-/** Gives a function that takes the values of sensitive credentials out of whatever goes to a client. */
+/** The variables that have been read as credentials. */
+const namesRead = new Set<string>();
+
+export function readEnvironment(name: string): string | undefined {
+  namesRead.add(name);
+  return globalThis.process?.env[name];
+}
+
+/**
+ * Gives a function that takes credentials out of whatever goes to a client. As on the platform, one is sensitive
+ * unless it is declared otherwise.
+ */
 export function createSecretFilter({ credentials }: Manifest): <Value>(value: Value) => Value {
-  const names = Object.keys(credentials).filter((name) => credentials[name]?.sensitive);
+  for (const name of Object.keys(credentials)) namesRead.add(name);
   let known: string[] = [];
   let mask = createMasker(known);
   return <Value>(value: Value): Value => {
-    if (names.length === 0) return value;
+    if (namesRead.size === 0) return value;
     // Read anew, since a program may load or rotate its environment after it starts.
-    const secrets = names.map((name) => findHost()?.secret(name) ?? '');
+    const secrets = [...namesRead].flatMap(
+      (name) => (credentials[name]?.sensitive !== false && readEnvironment(name)) || [],
+    );
+    if (secrets.length === 0) return value;
     if (secrets.some((secret, index) => secret !== known[index])) mask = createMasker((known = secrets));
     // Masking keeps a value's shape.
     return maskStrings(JSON.parse(JSON.stringify(value)), mask) as Value;
