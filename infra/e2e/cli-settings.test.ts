@@ -51,7 +51,7 @@ test('remote merges into a file that only its owner reads and git ignores, and n
 test('the variable beats .env, which beats the saved token', async () => {
   await using project = await writeProject({ '.MCPFusionrc': `{"token":"${TOKEN}"}` });
   expect((await project.run('token')).stdout).toContain('from .MCPFusionrc');
-  await project.write({ '.env': `\uFEFFexport MCPFUSION_DEPLOY_TOKEN="${TOKEN}5"\r\n` });
+  await project.write({ '.env': `\uFEFF# Mine\rexport MCPFUSION_DEPLOY_TOKEN="${TOKEN}5"\r\n` });
   expect((await project.run('token')).stdout).toContain('****2345 (from .env)');
   const { stdout } = await runCli(['token'], { cwd: project.path, env: { MCPFUSION_DEPLOY_TOKEN: TOKEN } });
   expect(stdout).toContain('from MCPFUSION_DEPLOY_TOKEN');

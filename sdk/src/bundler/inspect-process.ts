@@ -25,14 +25,30 @@ export function bootProcess(): void {
     throw new Error(`${what} is not available while a connector starts.`);
   };
 
-  const webGlobals =
-    `AbortController AbortSignal atob Blob btoa clearInterval clearTimeout crypto CryptoKey DOMException
-    Event EventTarget File FormData Headers performance queueMicrotask ReadableStream Request Response setInterval
-    setTimeout structuredClone TextDecoder TextDecoderStream TextEncoder TextEncoderStream TransformStream URL
-    URLSearchParams WritableStream`.split(/\s+/);
+  const webGlobals = `AbortController AbortSignal atob Blob btoa ByteLengthQueuingStrategy clearInterval clearTimeout
+    CountQueuingStrategy crypto CryptoKey CustomEvent DOMException Event EventTarget File FormData Headers performance
+    queueMicrotask ReadableStream Request Response setInterval setTimeout structuredClone SubtleCrypto TextDecoder
+    TextDecoderStream TextEncoder TextEncoderStream TransformStream URL URLSearchParams WritableStream`.split(/\s+/);
   let linesLeft = 100;
   const print = (...values: unknown[]): void => {
     if (linesLeft-- > 0) send({ line: format(...values).slice(0, 1000) });
+  };
+
+  const guestProcess = {
+    env: {},
+    argv: [],
+    version: '',
+    versions: {},
+    platform: 'fusegate',
+    stdout: { write: print },
+    stderr: { write: print },
+    on: (): object => guestProcess,
+    once: (): object => guestProcess,
+    off: (): object => guestProcess,
+    uptime: () => 0,
+    emitWarning: print,
+    nextTick: process.nextTick.bind(process),
+    exit: () => refuse('process.exit'),
   };
 
   process.on('uncaughtException', fail).on('unhandledRejection', fail);
@@ -45,7 +61,8 @@ export function bootProcess(): void {
       },
       console: new Proxy({}, { get: () => print }),
       fetch: async () => refuse('The network'),
-      process: { env: {}, uptime: () => 0, exit: () => refuse('process.exit') },
+      navigator: { userAgent: 'Fusegate' },
+      process: guestProcess,
     };
     for (const name of webGlobals) {
       // On demand, since Node.js takes a while to load some of them.

@@ -13,6 +13,7 @@ interface CommandModule {
 /** Only the command that runs is loaded. */
 const COMMANDS: Record<string, [summary: string, load: () => Promise<CommandModule>]> = {
   create: ['start a project', () => import('./commands/create.ts')],
+  generate: ['refresh src/generated/ from the contract', () => import('./commands/generate.ts')],
   dev: ['serve the project here, and reload it on save', () => import('./commands/dev.ts')],
   test: ["run the project's tests", () => import('./commands/test.ts')],
   lock: ['write or check mcpfusion.lock', () => import('./commands/lock.ts')],

@@ -5,7 +5,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { parseTar } from 'nanotar';
-import { isRecord } from '../contracts/diff-rules.ts';
+import { isRecord, sortKeys } from '../contracts/diff-rules.ts';
 import { SDK_ROOT } from '../installation.ts';
 import { VENDORED_DEPENDENCIES } from './vendor.ts';
 
@@ -54,7 +54,10 @@ export function describeVendored(tarballs: Map<string, Uint8Array>): Packages {
       });
       const { name, version, license, dependencies, bin, engines }: Package = JSON.parse(String(file?.text));
       const integrity = `sha512-${createHash('sha512').update(tarball).digest('base64')}`;
-      return [`node_modules/${alias}`, { name, version, resolved, integrity, license, dependencies, bin, engines }];
+      return [
+        `node_modules/${alias}`,
+        { name, version, resolved, integrity, license, dependencies, bin: sortKeys(bin), engines },
+      ];
     }),
   );
 }

@@ -42,7 +42,7 @@ export function findRemote(rc: Rc): string {
 }
 
 export function readDotEnv(directory: string): Record<string, string | undefined> {
-  return parseEnv(readText(join(directory, '.env')));
+  return parseEnv(readText(join(directory, '.env')).replace(/\r\n?/g, '\n'));
 }
 
 /** The token in force, and where it comes from. */

@@ -46,8 +46,8 @@ test('a damaged file gives a problem, never a throw', async () => {
   const key = fc.constantFrom('tools', 'prompts', 'credentials', 'entitlements', 'name');
   const property = fc.property(surface, key, fc.jsonValue(), (original, field, junk) => {
     const parsed = parseLockfile(JSON.stringify({ ...JSON.parse(formatLockfile(original)), [field]: junk }));
-    expect('problem' in parsed ? parsed.problem : diffSurfaces(parsed, parsed).join()).toMatch(
-      /^(is damaged at \w.*)?$/s,
+    expect('problem' in parsed ? parsed.problem : JSON.stringify(diffSurfaces(parsed, parsed))).toMatch(
+      /^(is damaged at \w+|\[\])$/,
     );
   });
   await fc.assert(property, SEED);

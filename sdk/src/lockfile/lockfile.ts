@@ -68,7 +68,10 @@ export function parseLockfile(text: string): Surface | Unusable {
   const { data, error } = z
     .object({ manifest: manifestSchema, entitlements: entitlementsSchema })
     .safeParse({ manifest: Object.fromEntries(file), entitlements: file.get('entitlements') });
-  return data ?? { problem: `is damaged at ${error.issues[0]?.path.join('.').replace('manifest.', '')}` };
+  if (data) return data;
+  // The names below these are lost, since entries were turned into a list.
+  const [part, field] = error.issues[0]?.path ?? [];
+  return { problem: `is damaged at ${String(part === 'manifest' ? field : part)}` };
 }
 
 export function diffSurfaces(before: Surface, after: Surface): Change[] {

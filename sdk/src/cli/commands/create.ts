@@ -4,6 +4,8 @@ import { Option, type Command } from 'commander';
 import { Fault } from '../../contracts/fault.ts';
 import { SDK_ROOT } from '../../installation.ts';
 import { replaceFile, toJsonText } from '../files.ts';
+import { addContractOptions } from '../contract-options.ts';
+import type { GenerateOptions } from '../generate.ts';
 import { createPackageLock, describeVendored, readKnownPackages, type Package } from '../package-lock.ts';
 import { readTree } from '../read-tree.ts';
 import type { Shell } from '../shell.ts';
@@ -11,9 +13,10 @@ import { VENDORED_DEPENDENCIES, vendoredFiles } from '../vendor.ts';
 
 /** Safe as a directory, as a package name, and inside the templates' strings. */
 const PROJECT_NAME = /^[A-Za-z0-9][\w.-]{0,99}$/;
-const VECTORS = ['vanilla'] as const;
+const VECTORS = ['vanilla', 'openapi', 'prisma'] as const;
+const CONTRACTS = { openapi: 'OpenAPI document', prisma: 'Prisma schema' };
 
-interface CreateOptions {
+interface CreateOptions extends GenerateOptions {
   vector?: (typeof VECTORS)[number];
   yes?: boolean;
 }
@@ -26,6 +29,7 @@ export function define(command: Command, shell: Shell): void {
     .addOption(new Option('--vector <vector>', 'what to start from (default: vanilla)').choices(VECTORS))
     .option('-y, --yes', 'ask nothing, and take the defaults')
     .action((name, options) => create(shell, name, options));
+  addContractOptions(command);
 }
 
 /** Writes a new project that deploys as it is, with nothing installed. */
@@ -46,7 +50,23 @@ async function create(shell: Shell, givenName: string | undefined, options: Crea
     throw new Fault('conflict', `${directory} already exists and is not empty. Choose another name.`);
   }
 
+  const { from, tag, shared, tenantField } = options;
+  const hasContractOptions = [from, tag, shared, tenantField].some((value) => value !== undefined);
+  const answer = options.vector ?? (await ask(`Start from ${VECTORS.join(', ')}? [vanilla] `)) ?? 'vanilla';
+  const vector = VECTORS.find((known) => known === answer.toLowerCase());
+  if (!vector) throw new Fault('bad_request', `The vector is one of ${VECTORS.join(', ')}.`);
+  if (vector === 'vanilla' && hasContractOptions) {
+    throw new Fault('bad_request', 'To generate from a contract, add --vector openapi or --vector prisma.');
+  }
+
   const files: Files = new Map([...readTemplate(name), ...packageFiles(name)]);
+  if (vector !== 'vanilla') {
+    const contract = from ?? (await ask(`Path of the ${CONTRACTS[vector]}, or nothing for a sample: `));
+    const { scaffold } = await import('../generate.ts');
+    for (const path of files.keys()) if (/^(src|tests)\//.test(path)) files.delete(path);
+    for (const [path, text] of await scaffold(shell, { name, vector }, { ...options, from: contract }))
+      files.set(path, text);
+  }
   for (const [path, data] of files) replaceFile(join(directory, path), data);
 
   shell.print(`Created ${name}. Next:
