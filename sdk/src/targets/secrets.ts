@@ -5,8 +5,9 @@ import { createMasker, maskStrings } from '../contracts/mask.ts';
 const namesRead = new Set<string>();
 
 export function readEnvironment(name: string): string | undefined {
-  namesRead.add(name);
-  return globalThis.process?.env[name];
+  const value = globalThis.process?.env[name];
+  if (value !== undefined) namesRead.add(name);
+  return value;
 }
 
 /**
