@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Lease } from '@fusegate/platform';
 import type { Database } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
+import type { InLane } from './lanes.ts';
 import { ENDED } from './requests.ts';
 import { loadState, saveState, type Saved } from './state.ts';
 
@@ -10,6 +11,7 @@ export const MAX_LEASES_PER_CALL = 32;
 interface HoldingsOptions {
   db: Database;
   lease: Lease;
+  inLane: InLane;
   tenantId: string;
   serverId: string;
 }
@@ -20,7 +22,7 @@ export class Holdings {
   readonly #until = new AbortController();
   readonly #leases = new Map<string, Promise<void>>();
   readonly #loaded = new Map<string, Saved | null>();
-  /** One call's reads and writes take turns: they keep their order, and hold one database connection at most. */
+  /** One call's reads and writes take turns, so that they keep their order. */
   #lastTurn: Promise<unknown> = Promise.resolve();
   #hasEnded = false;
 
@@ -69,7 +71,9 @@ export class Holdings {
   }
 
   #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.#lastTurn.then(() => (this.#hasEnded ? Promise.reject(ENDED) : work()));
+    const { inLane, tenantId } = this.#options;
+    const unlessEnded = (): Promise<Result> => (this.#hasEnded ? Promise.reject(ENDED) : work());
+    const result = this.#lastTurn.then(() => inLane(tenantId, unlessEnded));
     this.#lastTurn = result.catch(() => {});
     return result;
   }

@@ -5,6 +5,7 @@ import { pino } from 'pino';
 import { afterAll, expect, test } from 'vitest';
 import { createCounters, MAX_COUNTERS } from './counters.ts';
 import { MAX_LEASES_PER_CALL } from './holdings.ts';
+import { createLanes } from './lanes.ts';
 import { createServices } from './services.ts';
 import { MAX_KEYS, MAX_SERVER_KIB, MAX_VALUE_KIB, readState } from './state.ts';
 
@@ -44,6 +45,7 @@ test('concurrent calls lose no update, and another server sees none of it', asyn
     }),
   );
   expect(await readState(db, { ...server, key: 'count' })).toBe('50');
+  expect(await readState(db, { ...server, tenantId: randomUUID(), key: 'count' })).toBeNull();
   using stranger = openCall(await createServer());
   expect(await stranger.ask('loadState', { key: 'count', ...server })).toBeNull();
 });
@@ -101,6 +103,17 @@ test('a value, the keys of a server, their total size and the leases of a call a
   using call = openCall(wide);
   for (let index = 0; index < MAX_LEASES_PER_CALL; index++) await call.ask('lease', { name: `l${index}` });
   await expect(call.ask('lease', { name: 'over' })).rejects.toMatchObject(tooLarge);
+});
+
+test("a tenant's flood of work on its state runs a few at a time, and its neighbour's does not wait", async () => {
+  const inLane = createLanes();
+  const stall = Promise.withResolvers();
+  let started = 0;
+  const flood = Array.from({ length: 100 }, () => inLane('acme', () => (started++, stall.promise)));
+  expect([await inLane('globex', async () => 'served'), started]).toEqual(['served', 4]);
+  stall.reject(new Error('failed'));
+  await Promise.allSettled(flood);
+  expect(started).toBe(100);
 });
 
 test('admit counts by server and key, and says how long to wait', async () => {

@@ -11,6 +11,7 @@ import { createPools, type DatabaseOwner } from './databases/pools.ts';
 import { DATABASE_LIMITS, type DatabaseLimits } from './databases/limits.ts';
 import { Session } from './databases/session.ts';
 import { Holdings } from './holdings.ts';
+import { createLanes } from './lanes.ts';
 import { ENDED, parseRequest, REQUESTS } from './requests.ts';
 
 interface ServicesDeps {
@@ -35,12 +36,13 @@ export interface Services {
 
 export function createServices({ db, backends, egress, databaseLimits, now, log }: ServicesDeps): Services {
   const countCall = createCounters(backends.admit, now);
+  const inLane = createLanes();
   const limits = { ...DATABASE_LIMITS, ...databaseLimits };
   const pools = createPools(egress, limits);
 
   function open(asker: Asker): CallServices {
     const { tenantId, serverId } = asker;
-    const holdings = new Holdings({ tenantId, serverId, db, lease: backends.lease });
+    const holdings = new Holdings({ tenantId, serverId, db, inLane, lease: backends.lease });
     const sessions = new Map<string, Session>();
     let hasEnded = false;
 

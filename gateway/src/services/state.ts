@@ -19,10 +19,18 @@ export interface Saved {
   version: string;
 }
 
-export function loadState(db: Database, { tenantId, serverId, key }: StateKey): Promise<Saved | null> {
-  return db.asTenant(tenantId, (tx) =>
-    tx.state.findUnique({ where: { serverId_key: { serverId, key } }, select: { json: true, version: true } }),
-  );
+export async function loadState(db: Database, { tenantId, serverId, key }: StateKey): Promise<Saved | null> {
+  // The function enters the tenant itself.
+  const [saved] = await db.unscoped.$queryRaw<Saved[]>`
+    SELECT "json", version::text FROM public.load_state(${tenantId}::uuid, ${serverId}::uuid, ${key})`;
+  return saved ?? null;
+}
+
+async function replaceState(db: Tx, place: StateKey, [loaded, saved]: [Saved, Saved]): Promise<boolean> {
+  const [row] = await db.$queryRaw<{ done: boolean }[]>`
+    SELECT public.replace_state(${place.tenantId}::uuid, ${place.serverId}::uuid, ${place.key},
+      ${loaded.version}::uuid, ${saved.version}::uuid, ${saved.json}) AS done`;
+  return row?.done === true;
 }
 
 /** The JSON text last saved under a key. It takes no lease, so a running call may be about to change it. */
@@ -59,12 +67,14 @@ export async function saveState(
     throw new Fault('too_large', `The state was not saved: it is over ${MAX_VALUE_KIB} KiB. Keep less in it.`);
   }
   const saved = { json, version: randomUUID() };
-  const { count } = await db.asTenant(place.tenantId, async (tx) => {
-    if (!loaded || kib > kibOf(loaded.json)) await requireRoom(tx, place, kib);
-    return loaded
-      ? tx.state.updateMany({ where: { ...place, version: loaded.version }, data: saved })
-      : tx.state.createMany({ data: { ...place, ...saved }, skipDuplicates: true });
-  });
-  if (count === 0) throw new Fault('conflict', 'The state was not saved: it changed after this call loaded it.');
+  const isSaved =
+    loaded && kib <= kibOf(loaded.json)
+      ? await replaceState(db.unscoped, place, [loaded, saved])
+      : await db.asTenant(place.tenantId, async (tx) => {
+          await requireRoom(tx, place, kib);
+          if (loaded) return replaceState(tx, place, [loaded, saved]);
+          return (await tx.state.createMany({ data: { ...place, ...saved }, skipDuplicates: true })).count === 1;
+        });
+  if (!isSaved) throw new Fault('conflict', 'The state was not saved: it changed after this call loaded it.');
   return saved;
 }
