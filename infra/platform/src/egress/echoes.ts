@@ -20,12 +20,17 @@ const QUICK_CHARS = 32 * 1024;
 /** The line breaks of base64, and the zero bytes of UTF-16. */
 const FILLER = /[\0\r\n]+/g;
 /** Those of URLs, JSON and HTML. */
-const ESCAPE = /(?:%|\\u00|\\x)([\da-f]{2})|&#x([\da-f]{1,4});|&#(\d{1,4});|&(amp|lt|gt|quot|apos);|\\[rn]|\\(.)/g;
-const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+const ESCAPE = /(?:%|\\u00|\\x)[\da-f]{2}|&#x[\da-f]{1,4};|&#\d{1,4};|&(?:amp|lt|gt|quot|apos);|\\./g;
+const NAMED = new Map(
+  Object.entries({ '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&apos;': "'", '\\r': '', '\\n': '' }),
+);
 
-function unescapeOne(_all: string, ...[byte, hex, decimal, entity, literal]: (string | undefined)[]): string {
-  const code = decimal ? Number(decimal) : Number.parseInt(byte ?? hex ?? '', 16);
-  return Number.isNaN(code) ? (literal ?? ENTITIES[entity ?? ''] ?? '') : String.fromCharCode(code).toLowerCase();
+function unescapeOne(escape: string): string {
+  const named = NAMED.get(escape);
+  if (named !== undefined || escape.length === 2) return named ?? escape.charAt(1);
+  // With a zero before it, "x41" reads as hexadecimal and "65" as decimal.
+  const code = Number(escape.startsWith('&') ? `0${escape.slice(2, -1)}` : `0x${escape.slice(-2)}`);
+  return String.fromCharCode(code).toLowerCase();
 }
 
 /** A text in lower case, and what is left of it as each layer of escapes comes off. */

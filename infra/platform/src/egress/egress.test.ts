@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import { createServer as createTlsServer } from 'node:tls';
 import { brotliCompressSync, constants, deflateSync, gzipSync, zstdCompressSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { MAX_CONNECTIONS } from './dial.ts';
 import { makeCertificates } from './fixtures/certificates.ts';
 import { listen } from './fixtures/listeners.ts';
 import { createEgress, parseCidrs, parseProxy } from './index.ts';
@@ -138,6 +139,21 @@ test('a body is streamed, and its connection ends when it is cancelled, aborted 
 test('a resolver that never answers does not outlast the deadline', async () => {
   const fetch = guard({ resolve: () => new Promise(() => {}) }).fetchFor(policy, { timeoutMs: 20 });
   await expect(fetch('https://api.test')).rejects.toThrow('ETIMEDOUT');
+});
+
+test("the connections of a tenant's servers are capped, apart from its sinks' and its neighbour's", async () => {
+  using backend = await listen(createTcpServer());
+  const lookup = Promise.withResolvers();
+  const egress = guard({ resolve: () => lookup.promise });
+  const dial = (who, host = '127.0.0.1') =>
+    egress.connect({ ...policy, serverId: 's', ...who }, { host, port: backend.port, isEncrypted: false });
+  const stalled = Promise.allSettled(Array.from({ length: MAX_CONNECTIONS - 1 }, () => dial({}, 'slow.test')));
+  await dial({});
+  await expect(dial({ serverId: 'other' })).rejects.toMatchObject({ code: 'request_limit_exceeded' });
+  await Promise.all([dial({ serverId: undefined }), dial({ tenantId: 'globex' })]);
+  lookup.reject(new Error('unknown'));
+  await stalled;
+  await dial({});
 });
 
 test('TLS needs a trusted authority and the right name, and a client certificate is shown to its hosts only', async () => {

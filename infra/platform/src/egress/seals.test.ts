@@ -103,6 +103,7 @@ const ENCODINGS = {
   'JSON code points': each((code) => `\\u00${code.toString(16)}`),
   HTML: (text) => text.replaceAll('&', '&amp;').replaceAll('"', '&quot;').replaceAll('>', '&gt;'),
   'HTML code points': each((code) => `&#${code};`),
+  'HTML in hexadecimal': each((code) => `&#x${code.toString(16)};`),
   'UTF-16': (text) => Buffer.from(text, 'utf16le').toString('latin1'),
 };
 
