@@ -40,7 +40,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   // A gateway keeps serving what it knows while PostgreSQL is away, so only the other roles need it to be ready.
   const checkReady = (): Promise<unknown> => Promise.all([backends.ping(), roles.includes('gateway') || db.ping()]);
   const app = opened.adopt(createApp(listener.server, { checkReady, trustedProxies: config.trustedProxies }), close);
-  const sandbox = opened.adopt(createSandbox({ distDir, egress, log }), close);
+  const sandbox = opened.adopt(createSandbox({ distDir, dataDir: config.dataDir, egress, log }), close);
   const controlPlaneDeps = { ...shared, sandbox, notices, auditStreams, operatorTokenDigest };
   const draining = new AbortController();
   const gatewayDeps = {
