@@ -54,7 +54,12 @@ function toText(value: unknown): string {
 }
 
 export function isSame(before: unknown, after: unknown): boolean {
-  return toText(before) === toText(after);
+  if (Array.isArray(before) && Array.isArray(after)) {
+    return before.length === after.length && before.every((item, index) => isSame(item, after[index]));
+  }
+  if (!isRecord(before) || !isRecord(after)) return before === after;
+  const [old, now] = [toFields(before), toFields(after)];
+  return old.size === now.size && [...old].every(([key, value]) => isSame(value, now.get(key)));
 }
 
 export function show(value: unknown): string {
@@ -66,13 +71,16 @@ export function delta(pair: Pair, severity: Severity, description: string): Delt
   return [{ severity, description, ...pair }];
 }
 
-/** The fields of two objects that differ, in order. */
-export function differing({ field, before, after }: Pair): (Pair & { key: string })[] {
+/** Every field of two objects, in order. */
+export function pairFields({ field, before, after }: Pair): (Pair & { key: string })[] {
   const [old, now] = [toFields(before), toFields(after)];
   return [...new Set([...old.keys(), ...now.keys()])]
     .sort()
-    .map((key) => ({ key, field: field ? `${field}.${key}` : key, before: old.get(key), after: now.get(key) }))
-    .filter((pair) => !isSame(pair.before, pair.after));
+    .map((key) => ({ key, field: field ? `${field}.${key}` : key, before: old.get(key), after: now.get(key) }));
+}
+
+export function differing(whole: Pair): (Pair & { key: string })[] {
+  return pairFields(whole).filter((pair) => !isSame(pair.before, pair.after));
 }
 
 /** What only one of two lists holds. */

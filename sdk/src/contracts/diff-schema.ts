@@ -4,7 +4,7 @@ import {
   always,
   compareMembers,
   delta,
-  differing,
+  pairFields,
   isRecord,
   isSame,
   show,
@@ -15,6 +15,7 @@ import {
   type Severity,
 } from './diff-rules.ts';
 
+const MAX_PATH_CHARS = 100;
 const PROSE = ['description', 'title', 'examples', '$comment'];
 const SCHEMAS_BY_NAME = ['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions'];
 const SCHEMAS = [
@@ -61,7 +62,7 @@ function nameOf({ noun, path }: Place): string {
 }
 
 function inside(place: Place, name: string): Place {
-  return { ...place, path: place.path ? `${place.path}.${name}` : name };
+  return { ...place, path: (place.path ? `${place.path}.${name}` : name).slice(0, MAX_PATH_CHARS) };
 }
 
 function compareProperties(properties: Pair, schemas: Pair, place: Place): Delta[] {
@@ -69,7 +70,7 @@ function compareProperties(properties: Pair, schemas: Pair, place: Place): Delta
   const required = new Set(toList(now.get('required')));
   // Where unknown keys were let through, declaring one can refuse a value that used to pass.
   const wasClosed = old.get('additionalProperties') === false && !old.has('patternProperties');
-  return differing(properties).flatMap(({ key, ...pair }) => {
+  return pairFields(properties).flatMap(({ key, ...pair }) => {
     const property = inside(place, key);
     if (pair.after === undefined) return delta(pair, 'breaking', `${nameOf(property)} removed`);
     if (pair.before !== undefined) return compareSchemas(pair, property);
@@ -105,16 +106,21 @@ function compareChoices(choices: Pair, place: Place): Delta[] {
 }
 
 function compareSchemas(schemas: Pair, place: Place): Delta[] {
-  if (!isRecord(schemas.before) || !isRecord(schemas.after)) return always('breaking', nameOf(place))(schemas);
-  return differing(schemas).flatMap(({ key, ...pair }) => {
+  if (!isRecord(schemas.before) || !isRecord(schemas.after)) {
+    return isSame(schemas.before, schemas.after) ? [] : always('breaking', nameOf(place))(schemas);
+  }
+  return pairFields(schemas).flatMap(({ key, ...pair }) => {
     const { before, after } = pair;
+    // These descend before testing for equality, which would read a deep schema once for each of its levels.
+    if (key === 'properties' && [before, after].every((value) => value === undefined || isRecord(value)))
+      return compareProperties(pair, schemas, place);
+    if (key === 'items' && isRecord(before)) return compareSchemas(pair, { ...place, path: `${place.path}[]` });
+    if (isSame(before, after)) return [];
+
     const label = `${show(key)} of ${nameOf(place)}`;
     if (PROSE.includes(key)) return always('cosmetic', label)(pair);
     if (key === 'required') return compareRequired(pair, schemas, place);
-    if (key === 'properties' && isRecord(before ?? {}) && isRecord(after ?? {}))
-      return compareProperties(pair, schemas, place);
     if (key === 'enum' && Array.isArray(before) && Array.isArray(after)) return compareChoices(pair, place);
-    if (key === 'items' && isRecord(before)) return compareSchemas(pair, { ...place, path: `${place.path}[]` });
     const isReworded = isSame(meaningOfKeyword(key, before), meaningOfKeyword(key, after));
     return isReworded ? delta(pair, 'cosmetic', `${label} reworded`) : always('breaking', label)(pair);
   });
