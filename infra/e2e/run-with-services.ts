@@ -5,7 +5,10 @@ import { join } from 'node:path';
 import { startServices } from './services.ts';
 
 const root = join(import.meta.dirname, '../..');
-const paths = process.argv.length > 2 ? process.argv.slice(2) : ['prisma', 'infra/platform', 'infra/e2e'];
+const paths =
+  process.argv.length > 2
+    ? process.argv.slice(2)
+    : ['prisma', 'infra/platform', 'control-plane', 'gateway/src/services', 'infra/e2e'];
 
 const interrupted = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupted.abort());

@@ -10,6 +10,16 @@ const MAX_PATTERN_INSTRUCTIONS = 500;
 
 export const DETECTORS = ['keys', 'card', 'email', 'phone', 'ssn', 'iban'] as const;
 
+/** A union whose error is that of the member which came closest. */
+function oneOf<const Members extends z.ZodType[]>(members: Members): z.ZodUnion<Members> {
+  return z.union(members, {
+    error({ errors }) {
+      const [closest = []] = errors.toSorted((a, b) => a.length - b.length);
+      return closest.map(({ path, message }) => [...path, message].join(' ')).join('; ');
+    },
+  });
+}
+
 const reach = {
   per: z.enum(['server', 'principal']).default('server').describe('Whether callers share the limit or each has it'),
   tools: z.array(toolPatternSchema).min(1).max(50).optional().describe('Counts only the calls that match'),
@@ -33,7 +43,7 @@ const handling = {
     .default(['arguments', 'results']),
 };
 
-const dlpRuleSchema = z.union([
+const dlpRuleSchema = oneOf([
   z.strictObject({ detector: z.enum(DETECTORS), ...handling }),
   z.strictObject({
     name: z.string().regex(/^[\w-]{1,40}$/, 'must be 1 to 40 letters, digits, "_" or "-"'),
@@ -44,7 +54,7 @@ const dlpRuleSchema = z.union([
 
 export const policySchema = z.strictObject({
   limits: z
-    .array(z.union([rateLimitSchema.extend(reach), quotaSchema.extend(reach), concurrencySchema.extend(reach)]))
+    .array(oneOf([rateLimitSchema.extend(reach), quotaSchema.extend(reach), concurrencySchema.extend(reach)]))
     .max(20)
     .default([]),
   dlp: z.array(dlpRuleSchema).max(30).default([]),
@@ -55,7 +65,7 @@ export const policySchema = z.strictObject({
 /** What the operator allows a whole tenant, beyond its rate limit. */
 export const tenantLimitsSchema = z.strictObject({
   limits: z
-    .array(z.union([quotaSchema, concurrencySchema]))
+    .array(oneOf([quotaSchema, concurrencySchema]))
     .max(5)
     .default([]),
 });
