@@ -1,6 +1,6 @@
 import type { EventFields, Keyring } from '@fusegate/platform';
 import type { Offer } from './catalog.ts';
-import type { Agent } from './directory/agents.ts';
+import type { Agent } from './auth/agent.ts';
 import type { Server } from './directory/servers.ts';
 import type { Finding } from './policy/dlp/screen.ts';
 import type { Ask } from './resolve.ts';
@@ -53,6 +53,7 @@ export class CallRecord {
       tool: this.offer?.name ?? (isNamed ? ask.key : undefined),
       verb: this.offer?.verb,
       principal: { kind, id, name },
+      connectionId: agent.connectionId,
       address,
       argumentsDigest: this.argumentsDigest,
       dlp: this.findings.length > 0 ? this.findings : undefined,

@@ -3,6 +3,8 @@ import type { Egress } from '@fusegate/platform/egress';
 import type { Database } from '@fusegate/prisma';
 import type { Sandbox } from '@fusegate/sandbox';
 import type { FastifyInstance } from 'fastify';
+import { addDiscoveryRoutes } from './auth/discovery.ts';
+import { createPasses } from './auth/passes.ts';
 import { createDirectory } from './directory/directory.ts';
 import { createIdentity, JWKS_PATH } from './identity.ts';
 import { createBreaker } from './policy/breaker.ts';
@@ -34,10 +36,12 @@ export async function gateway(app: FastifyInstance, deps: GatewayDeps): Promise<
   const services = createServices(deps);
   app.addHook('onClose', () => services.close());
   const identity = await createIdentity(deps);
-  const directory = createDirectory({ ...deps, notices, services });
+  const passes = await createPasses(app, { ...deps, notices });
+  const directory = createDirectory({ ...deps, notices, services, passes });
   const refusals = createRefusalLog({ record, log });
   app.addHook('onClose', () => refusals.flush());
   app.get(JWKS_PATH, (_request, reply) => reply.header('cache-control', 'public, max-age=300').send(identity.jwks));
+  addDiscoveryRoutes(app, deps.publicUrl);
   const serveDeps = {
     ...deps,
     ...backends,

@@ -1,7 +1,8 @@
 import { readBearer, toFault } from '@fusegate/platform';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { authenticate, type Credential } from './authenticate.ts';
+import { challengeFor } from './auth/discovery.ts';
+import { authenticate, peekAgent, type Credential } from './authenticate.ts';
 import { replyWithFault, type Reply } from './protocol/errors.ts';
 import { serveRequest, type ServeDeps } from './serve.ts';
 import { Exchange } from './streams/exchange.ts';
@@ -27,18 +28,27 @@ function openExchange(reply: FastifyReply): Exchange {
   return new Exchange(reply.hijack().raw, reply.request.headers.accept);
 }
 
-export function addRoutes(app: FastifyInstance, deps: ServeDeps, allowedOrigins: string[]): void {
-  const refusal = (error: unknown): Reply => replyWithFault(null, toFault(error, deps.log));
+export function addRoutes(
+  app: FastifyInstance,
+  deps: ServeDeps & { publicUrl: string },
+  allowedOrigins: string[],
+): void {
+  function refusal({ params }: FastifyRequest<Route>, error: unknown): Reply {
+    const reply = replyWithFault(null, toFault(error, deps.log));
+    if (reply.status !== 401) return reply;
+    const challenge = challengeFor(deps.publicUrl, 'serverId' in params ? params.serverId : undefined);
+    return { ...reply, headers: { 'www-authenticate': challenge } };
+  }
 
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, body, done) => {
     const text = body.toString();
     done(null, text.startsWith('\uFEFF') ? text.slice(1) : text);
   });
-  app.setErrorHandler((error, _request, reply) => {
+  app.setErrorHandler<unknown, Route>((error, request, reply) => {
     // What is left of an unread body must not be taken for the next request.
     if (!reply.request.raw.complete) reply.raw.setHeader('connection', 'close');
-    openExchange(reply).finish(refusal(error));
+    openExchange(reply).finish(refusal(request, error));
   });
 
   app.addHook<Route>('onRequest', (request, reply, done) => {
@@ -59,7 +69,9 @@ export function addRoutes(app: FastifyInstance, deps: ServeDeps, allowedOrigins:
       }
     }
     if (Number(length) <= MAX_UNVERIFIED_BYTES) return done();
-    authenticate(deps, readCredential(request)).then(() => done(), done);
+    const credential = readCredential(request);
+    if (peekAgent(deps, credential)) return done();
+    authenticate(deps, credential).then(() => done(), done);
   });
 
   for (const url of ['/mcp/:serverId', '/t/:token/mcp']) {
@@ -68,7 +80,7 @@ export function addRoutes(app: FastifyInstance, deps: ServeDeps, allowedOrigins:
       const exchange = openExchange(reply);
       serveRequest(deps, { httpMethod, credential: readCredential(request), headers, body, exchange }).then(
         (answer) => answer && exchange.finish(answer),
-        (error: unknown) => exchange.finish(refusal(error)),
+        (error: unknown) => exchange.finish(refusal(request, error)),
       );
     });
   }

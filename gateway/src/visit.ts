@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { Credential } from './authenticate.ts';
-import type { Agent } from './directory/agents.ts';
+import type { Agent } from './auth/agent.ts';
 import type { Directory } from './directory/directory.ts';
 import type { Server } from './directory/servers.ts';
 import type { Session } from './protocol/session.ts';

@@ -31,12 +31,24 @@ export interface Cache<Value> {
   /** The value, if it can be had without waiting. */
   peek(key: string): Value | undefined;
   load(key: string): Promise<Value | undefined>;
+  /** Whether the key has had a value, however long ago, since its last notice. */
+  has(key: string): boolean;
   forget(id: string): void;
 }
 
 export function createCache<Value>(options: CacheOptions<Value>): Cache<Value> {
   const { now, log } = options;
-  const entries = new LRUCache<string, Entry<Value>>({ max: options.maxEntries });
+  /** The keys that depend on each id, so that a notice costs what it outdates and not the whole cache. */
+  const dependants = new Map<string, Set<string>>();
+  const entries = new LRUCache<string, Entry<Value>>({
+    max: options.maxEntries,
+    dispose({ value }, key) {
+      for (const id of options.dependsOn(value)) {
+        const keys = dependants.get(id);
+        if (keys?.delete(key) && keys.size === 0) dependants.delete(id);
+      }
+    },
+  });
   const loading = new Map<string, { result: Promise<Value | undefined>; noticed: Set<string> }>();
 
   async function read(key: string, noticed: Set<string>): Promise<Value | undefined> {
@@ -48,6 +60,8 @@ export function createCache<Value>(options: CacheOptions<Value>): Cache<Value> {
       return read(key, noticed);
     }
     entries.set(key, value && { value, loadedAtMs });
+    for (const id of value ? options.dependsOn(value) : [])
+      dependants.set(id, (dependants.get(id) ?? new Set<string>()).add(key));
     return value;
   }
 
@@ -77,6 +91,7 @@ export function createCache<Value>(options: CacheOptions<Value>): Cache<Value> {
 
   return {
     load,
+    has: (key) => entries.has(key),
 
     peek(key) {
       const entry = entries.get(key);
@@ -93,8 +108,7 @@ export function createCache<Value>(options: CacheOptions<Value>): Cache<Value> {
 
     forget(id) {
       for (const { noticed } of loading.values()) noticed.add(id);
-      const outdated = [...entries].filter(([, { value }]) => options.dependsOn(value).includes(id));
-      for (const [key] of outdated) entries.delete(key);
+      for (const key of dependants.get(id) ?? []) entries.delete(key);
     },
   };
 }

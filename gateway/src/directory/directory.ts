@@ -1,25 +1,19 @@
 import type { Log, Notices } from '@fusegate/platform';
-import { loadAgent, type Agent } from './agents.ts';
+import type { Passes } from '../auth/passes.ts';
 import { createCache, type Cache } from './cache.ts';
 import type { ReleaseDeps } from './release.ts';
 import { loadServer, type Server } from './servers.ts';
 
 export interface Directory {
-  /** By token digest. */
-  agents: Cache<Agent>;
+  passes: Passes;
   /** By `Agent.serverKey`. */
   servers: Cache<Server>;
 }
 
-export function createDirectory(deps: ReleaseDeps & { notices: Notices; now: () => number; log: Log }): Directory {
-  const { db, notices, now, log } = deps;
-  const agents = createCache<Agent>({
-    maxEntries: 100_000,
-    load: (digest) => loadAgent(db, digest),
-    dependsOn: ({ principal }) => [principal.id],
-    now,
-    log,
-  });
+export function createDirectory(
+  deps: ReleaseDeps & { passes: Passes; notices: Notices; now: () => number; log: Log },
+): Directory {
+  const { passes, notices, now, log } = deps;
   const servers = createCache<Server>({
     maxEntries: 20_000,
     load(key, previous) {
@@ -30,9 +24,6 @@ export function createDirectory(deps: ReleaseDeps & { notices: Notices; now: () 
     now,
     log,
   });
-  notices.listen((id) => {
-    agents.forget(id);
-    servers.forget(id);
-  });
-  return { agents, servers };
+  notices.listen((id) => servers.forget(id));
+  return { passes, servers };
 }

@@ -1,6 +1,6 @@
 import type { Gate } from '@fusegate/platform';
 import type { Offer } from '../catalog.ts';
-import type { Agent } from '../directory/agents.ts';
+import type { Agent } from '../auth/agent.ts';
 import type { Server } from '../directory/servers.ts';
 import { completionLimit, withoutTwins } from './limits.ts';
 

@@ -1,7 +1,7 @@
 import type { Database } from '@fusegate/prisma';
 import { fsmStateKey } from '@fusegate/sdk/contracts';
 import type { Offer, OfferKind } from '../catalog.ts';
-import type { Agent } from '../directory/agents.ts';
+import type { Agent } from '../auth/agent.ts';
 import type { Server } from '../directory/servers.ts';
 import { readState } from '../services/state.ts';
 import { invalidParams } from './asks.ts';

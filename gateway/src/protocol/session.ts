@@ -2,7 +2,7 @@
 // capabilities, and its log level and subscriptions are on the shelf. An id is never required and grants nothing.
 import { hash, randomUUID } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Agent } from '../directory/agents.ts';
+import type { Agent } from '../auth/agent.ts';
 import { isRecord } from '../json.ts';
 
 /** One bit each, by position. */
