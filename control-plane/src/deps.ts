@@ -1,10 +1,12 @@
 import type { AuditStream, Keyring, Log, Notices } from '@fusegate/platform';
+import type { Egress } from '@fusegate/platform/egress';
 import type { Database } from '@fusegate/prisma';
 import type { Sandbox } from '@fusegate/sandbox';
 
 export interface Deps {
   db: Database;
   keyring: Keyring;
+  egress: Egress;
   notices: Notices;
   auditStreams: AuditStream[];
   sandbox: Pick<Sandbox, 'inspect'>;

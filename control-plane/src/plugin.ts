@@ -1,3 +1,4 @@
+import cookies from '@fastify/cookie';
 import swagger from '@fastify/swagger';
 import { faultHeaders, toFault } from '@fusegate/platform';
 import { Fault, FAULT_STATUS } from '@fusegate/sdk/contracts';
@@ -20,6 +21,11 @@ import { addTenantRoutes } from './api/tenants.ts';
 import { addTokenRoutes } from './api/tokens.ts';
 import { addDeployRoutes } from './deploy/routes.ts';
 import type { Deps } from './deps.ts';
+import { addOAuthRoutes } from './oauth/routes.ts';
+import { PAGES_PATH } from './pages/urls.ts';
+import { addPeoplePages, addPeopleRoutes } from './people/routes.ts';
+import { describeCookie } from './people/sessions.ts';
+import { sweepWhileOpen } from './people/sweep.ts';
 
 function explainInvalid(error: unknown): Fault | undefined {
   if (!hasZodFastifySchemaValidationErrors(error)) return undefined;
@@ -30,7 +36,7 @@ function explainInvalid(error: unknown): Fault | undefined {
   return new Fault('bad_request', problems.join('; '));
 }
 
-/** The admin API and the CLI's routes, as a Fastify plugin. */
+/** The admin API, the CLI's routes, sign-in and the OAuth server, as a Fastify plugin. */
 export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<void> {
   app.setValidatorCompiler(validatorCompiler);
   app.setSerializerCompiler(serializerCompiler);
@@ -55,12 +61,21 @@ export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<vo
     openapi: {
       openapi: '3.1.0',
       info: { title: 'Fusegate admin API', version: '1', description: 'Every error is `{code, message}`.' },
-      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
-      security: [{ token: [] }],
+      components: {
+        securitySchemes: {
+          token: { type: 'http', scheme: 'bearer' },
+          session: { type: 'apiKey', in: 'cookie', name: describeCookie(deps, 'session').name },
+        },
+      },
+      security: [{ token: [] }, { session: [] }],
     },
   });
 
+  await app.register(cookies);
   guardRoutes(app, deps);
+  sweepWhileOpen(app, deps);
+  await app.register((pages) => addPeoplePages(pages, deps), { prefix: PAGES_PATH });
+  await addOAuthRoutes(app, deps);
   addDeployRoutes(app.withTypeProvider(), deps);
   await app.register(
     async (api: Api) => {
@@ -72,6 +87,7 @@ export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<vo
       addPolicyRoutes(api, deps);
       addKillSwitchRoutes(api, deps);
       addAuditRoutes(api, deps);
+      addPeopleRoutes(api, deps);
       api.get('/openapi.json', {
         config: { needs: 'nothing' },
         schema: { summary: 'This document', security: [] },

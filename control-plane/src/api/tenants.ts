@@ -4,7 +4,7 @@ import { openingsSchema } from '@fusegate/platform/egress';
 import type { Tenant } from '@fusegate/prisma';
 import * as z from 'zod';
 import type { Actor } from '../access/actor.ts';
-import { actorOf, tenantScopeOf } from '../access/guard.ts';
+import { actorOf, tenantScopeOf, visibleTenantIds } from '../access/guard.ts';
 import { GENESIS_HASH } from '../audit/chain.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
@@ -52,19 +52,15 @@ export function addTenantRoutes(api: Api, deps: Deps): void {
   });
 
   api.get('/tenants', {
-    config: { needs: 'viewer' },
+    config: { needs: 'any-token' },
     schema: {
       summary: "List every tenant for the operator, or else the caller's own",
       querystring: pageQuery,
       response: { 200: pageSchema(tenantSchema) },
     },
-    handler(request) {
-      const actor = actorOf(request);
-      return readPage(request.query, {}, (page) =>
-        actor.kind === 'operator'
-          ? db.unscoped.tenant.findMany(page)
-          : db.asTenant(actor.tenantId, (tx) => tx.tenant.findMany(page)),
-      );
+    async handler(request) {
+      const where = { AND: { id: { in: await visibleTenantIds(deps, request) } } };
+      return readPage(request.query, where, (page) => db.unscoped.tenant.findMany(page));
     },
   });
 

@@ -1,6 +1,6 @@
 import { randomUUIDv7 } from 'node:crypto';
-import { digestToken, mintToken, rateLimitSchema } from '@fusegate/platform';
-import type { Token } from '@fusegate/prisma';
+import { digestToken, mintToken, rateLimitSchema, toolPatternSchema } from '@fusegate/platform';
+import type { Prisma, Token, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { FastifyRequest } from 'fastify';
 import * as z from 'zod';
@@ -10,6 +10,7 @@ import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
 import { nameSchema, serverPath, stored, storedRateLimit, tenantPath, timeSchema, type Api } from './shapes.ts';
+import { warningsSchema, warnOfIdlePatterns } from './warnings.ts';
 
 const tokenSchema = z.object({
   id: z.uuid(),
@@ -23,19 +24,20 @@ const tokenSchema = z.object({
   rateLimit: storedRateLimit,
   expiresAt: timeSchema.nullable(),
   revokedAt: timeSchema.nullable(),
+  lastUsedAt: timeSchema.nullable().describe('To within a minute'),
+  replacedBy: z.uuid().nullable(),
   createdAt: timeSchema,
 });
 const createdSchema = tokenSchema.extend({ token: z.string().describe('Shown only this once') });
 
 const common = { name: nameSchema, expiresAt: timeSchema.optional() };
 const apiTokenSchema = z.strictObject({ ...common, role: z.enum(ROLES).exclude(['user']) });
-const toolPattern = z.string().regex(/^[\w.*-]{1,128}$/, 'must be letters, digits, ".", "_", "-" and the wildcard "*"');
 const serverTokenSchema = z.discriminatedUnion('kind', [
   z.strictObject({ ...common, kind: z.literal('deploy') }),
   z.strictObject({
     ...common,
     kind: z.literal('agent'),
-    tools: z.array(toolPattern).max(200).optional(),
+    tools: z.array(toolPatternSchema).max(200).optional(),
     readOnly: z.boolean().optional(),
     inUrl: z.boolean().optional(),
     rateLimit: rateLimitSchema.optional(),
@@ -44,30 +46,87 @@ const serverTokenSchema = z.discriminatedUnion('kind', [
 
 type NewToken = z.infer<typeof serverTokenSchema> | (z.infer<typeof apiTokenSchema> & { kind: 'api' });
 
-export async function createToken(
-  { db, now }: Deps,
-  scope: TenantScope & { serverId?: string },
-  settings: NewToken,
-): Promise<Token & { token: string }> {
+const tokenPath = z.object({ tokenId: z.uuid().toLowerCase() });
+const rotationSchema = z.strictObject({
+  overlapSeconds: z
+    .int()
+    .min(0)
+    .max(30 * 86_400)
+    .default(3600)
+    .describe('How long the old token still works'),
+});
+
+type Scope = TenantScope & { serverId?: string };
+type Minted = Token & { token: string };
+
+async function mint(
+  tx: Tx,
+  scope: Scope,
+  settings: Omit<Prisma.TokenCreateManyInput, 'id' | 'tenantId' | 'digest'>,
+): Promise<Minted> {
+  const { tenantId, serverId } = scope;
+  const token = mintToken(settings.kind);
+  const row = await tx.token.create({
+    data: { ...settings, id: randomUUIDv7(), tenantId, serverId, digest: digestToken(token) },
+  });
+  await recordChange(tx, scope, { type: 'token.created', tokenId: row.id, ...settings });
+  return { ...row, token };
+}
+
+export async function createToken({ db, now }: Deps, scope: Scope, settings: NewToken): Promise<Minted> {
   // Nobody grants more than they hold.
   if (settings.kind === 'api') requireRole(scope.actor, settings.role);
   if (settings.expiresAt && settings.expiresAt.getTime() <= now()) {
     throw new Fault('bad_request', 'expiresAt: must be in the future');
   }
-  const { tenantId, serverId } = scope;
-  const id = randomUUIDv7();
-  const token = mintToken(settings.kind);
-  return db.asTenant(tenantId, async (tx) => {
-    await recordChange(tx, scope, { type: 'token.created', tokenId: id, ...settings });
-    const row = await tx.token.create({ data: { ...settings, id, tenantId, serverId, digest: digestToken(token) } });
-    return { ...row, token };
+  return db.asTenant(scope.tenantId, (tx) => mint(tx, scope, settings));
+}
+
+/** The token, if the actor may end or replace it. */
+async function findManaged(tx: Tx, { actor }: TenantScope, id: string): Promise<Token> {
+  const token = await tx.token.findUniqueOrThrow({ where: { id } });
+  if (token.role) requireRole(actor, token.role === 'owner' ? 'owner' : 'admin');
+  return token;
+}
+
+/** The new token has the old one's settings and length of life. */
+async function rotateToken(
+  { db, notices, now }: Deps,
+  tenantScope: TenantScope,
+  { tokenId, overlapSeconds }: { tokenId: string; overlapSeconds: number },
+): Promise<Minted> {
+  const fresh = await db.asTenant(tenantScope.tenantId, async (tx) => {
+    const old = await findManaged(tx, tenantScope, tokenId);
+    const { name, kind, role, readOnly, inUrl, createdAt } = old;
+    const scope = { ...tenantScope, serverId: old.serverId ?? undefined };
+    const expiresAt = old.expiresAt && new Date(now() + Number(old.expiresAt) - Number(createdAt));
+    const copied = {
+      name,
+      kind,
+      role,
+      readOnly,
+      inUrl,
+      tools: old.tools ?? undefined,
+      rateLimit: old.rateLimit ?? undefined,
+    };
+    const minted = await mint(tx, scope, { ...copied, expiresAt });
+    const endsAt = new Date(Math.min(old.expiresAt?.getTime() ?? Infinity, now() + overlapSeconds * 1000));
+    const change = { replacedBy: minted.id, expiresAt: endsAt };
+    const { count } = await tx.token.updateMany({
+      where: { id: tokenId, revokedAt: null, replacedBy: null },
+      data: change,
+    });
+    if (count === 0) throw new Fault('conflict', 'This token is revoked, or has been rotated already.');
+    await recordChange(tx, scope, { type: 'token.rotated', tokenId, name, ...change });
+    return minted;
   });
+  await notices.announce(tokenId);
+  return fresh;
 }
 
 async function revokeToken({ db, notices, now }: Deps, scope: TenantScope, tokenId: string): Promise<void> {
   const { id } = await db.asTenant(scope.tenantId, async (tx) => {
-    const token = await tx.token.findUniqueOrThrow({ where: { id: tokenId } });
-    if (token.role) requireRole(scope.actor, token.role === 'owner' ? 'owner' : 'admin');
+    const token = await findManaged(tx, scope, tokenId);
     const { count } = await tx.token.updateMany({
       where: { id: tokenId, revokedAt: null },
       data: { revokedAt: new Date(now()) },
@@ -117,10 +176,14 @@ export function addTokenRoutes(api: Api, deps: Deps): void {
       summary: 'Create an agent or deploy token',
       params: serverPath,
       body: serverTokenSchema,
-      response: { 201: createdSchema },
+      response: { 201: createdSchema.extend({ warnings: warningsSchema }) },
     },
-    handler: async (request, reply) =>
-      reply.code(201).send(await createToken(deps, serverScopeOf(request), request.body)),
+    async handler(request, reply) {
+      const { body } = request;
+      const scope = serverScopeOf(request);
+      const warnings = await warnOfIdlePatterns(deps, scope, (body.kind === 'agent' && body.tools) || []);
+      return reply.code(201).send({ ...(await createToken(deps, scope, body)), warnings });
+    },
   });
 
   api.get('/servers/:serverId/tokens', {
@@ -129,9 +192,23 @@ export function addTokenRoutes(api: Api, deps: Deps): void {
     handler: (request) => list(request, serverScopeOf(request).serverId),
   });
 
+  api.post('/tokens/:tokenId/rotate', {
+    config: { needs: 'developer' },
+    schema: {
+      summary: 'Replace a token, and let the old one work a little longer',
+      params: tokenPath,
+      body: rotationSchema.nullish(),
+      response: { 201: createdSchema },
+    },
+    async handler(request, reply) {
+      const rotation = { ...request.params, ...rotationSchema.parse(request.body ?? {}) };
+      return reply.code(201).send(await rotateToken(deps, tenantScopeOf(request), rotation));
+    },
+  });
+
   api.delete('/tokens/:tokenId', {
     config: { needs: 'developer' },
-    schema: { summary: 'Revoke a token', params: z.object({ tokenId: z.uuid() }), response: { 204: z.undefined() } },
+    schema: { summary: 'Revoke a token', params: tokenPath, response: { 204: z.undefined() } },
     async handler(request, reply) {
       await revokeToken(deps, tenantScopeOf(request), request.params.tokenId);
       return reply.code(204).send();

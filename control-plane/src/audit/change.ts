@@ -1,14 +1,44 @@
 import { formatEvent } from '@fusegate/platform';
 import type { Tx } from '@fusegate/prisma';
-import type { TenantScope } from '../access/guard.ts';
+import type { Actor } from '../access/actor.ts';
+
+/** Stands in for a tenant's id wherever something belongs to the installation, which has an audit log of its own. */
+export const INSTALLATION = '00000000-0000-0000-0000-000000000000';
+
+/** Whoever caused an event: an actor, a person seeing to their own account, a stranger, or an OAuth client. */
+export type Author = Actor | { kind: 'person' | 'client'; id: string; name: string } | { kind: 'anonymous' };
+
+type Change = { type: string; [detail: string]: unknown };
+
+export function asAuthor({ id, name }: { id: string; name: string }): Author {
+  return { kind: 'person', id, name };
+}
+
+function principalOf(author: Author): object {
+  if (author.kind === 'anonymous') return author;
+  if (author.kind === 'operator') return { kind: 'operator', ...author.person };
+  const kind = { api: 'token', deploy: 'token', member: 'person', person: 'person', client: 'client' }[author.kind];
+  return { kind, id: author.id, name: author.name };
+}
 
 /** Puts an admin change's event in the outbox, so that the two commit together or not at all. */
 export async function recordChange(
   tx: Tx,
-  { actor, tenantId, serverId }: TenantScope & { serverId?: string },
-  { type, ...details }: { type: string; [detail: string]: unknown },
+  { actor, tenantId, serverId }: { actor: Author; tenantId: string; serverId?: string },
+  { type, ...details }: Change,
 ): Promise<void> {
-  const principal = actor.kind === 'operator' ? actor : { kind: 'token', id: actor.id, name: actor.name };
-  const events = formatEvent({ type, tenantId, serverId, principal, ...details });
+  const events = formatEvent({ type, tenantId, serverId, principal: principalOf(actor), ...details });
   await tx.auditOutbox.createMany({ data: { tenantId, events } });
+}
+
+/** What happens to an account goes to the installation's log, and to that of each tenant it belongs to. */
+export async function recordAccountChange(
+  unscoped: Tx,
+  actor: Author,
+  change: Change & { personId: string },
+): Promise<void> {
+  const members = await unscoped.member.findMany({ where: { personId: change.personId }, select: { tenantId: true } });
+  for (const { tenantId } of [{ tenantId: INSTALLATION }, ...members]) {
+    await recordChange(unscoped, { actor, tenantId }, change);
+  }
 }

@@ -1,0 +1,145 @@
+// The OAuth 2.1 server: oidc-provider, with all but codes, devices, refreshing, registration and revocation turned off.
+// Its tokens are opaque, each for one audience. It issues no ID token, and reaches out only through the egress guard.
+import { generateKeyPairSync } from 'node:crypto';
+import { mintToken } from '@fusegate/platform';
+import type { Configuration, errors as Errors, KoaContextWithOIDC, Provider } from 'oidc-provider';
+import type { Deps } from '../deps.ts';
+import { CLI_CLIENT_ID, readAudience, SCOPE } from './audience.ts';
+import { adaptClient, CLI_CLIENT } from './clients.ts';
+import { CONNECTION_SECONDS, isConnectionLive } from './connections.ts';
+import { devicePages, showPage } from './device-pages.ts';
+import { fetchAsInstallation } from './fetch.ts';
+import { createStore } from './store.ts';
+
+export const METADATA_PATH = '/.well-known/oauth-authorization-server';
+export const ROUTES = {
+  authorization: '/oauth/authorize',
+  token: '/oauth/token',
+  registration: '/oauth/register',
+  revocation: '/oauth/revoke',
+  device_authorization: '/oauth/device-code',
+  code_verification: '/oauth/device',
+};
+
+function configureFeatures(deps: Deps, errors: typeof Errors): Configuration['features'] {
+  const off = { enabled: false };
+  return {
+    devInteractions: off,
+    dPoP: off,
+    pushedAuthorizationRequests: off,
+    rpInitiatedLogout: off,
+    userinfo: off,
+    clientIdMetadataDocument: { enabled: true, ack: 'draft-03' },
+    deviceFlow: devicePages(deps),
+    registration: { enabled: true, issueRegistrationAccessToken: false },
+    revocation: { enabled: true },
+    resourceIndicators: {
+      enabled: true,
+      defaultResource() {
+        throw new errors.InvalidTarget("send the MCP server's URL as the resource parameter");
+      },
+      getResourceServerInfo(ctx, resource, { clientId }) {
+        const audience = Array.isArray(ctx.oidc.params?.resource) ? undefined : readAudience(deps, resource);
+        if (!audience || (audience.serverId === null && clientId !== CLI_CLIENT_ID)) {
+          throw new errors.InvalidTarget('resource must be the URL of one MCP server here');
+        }
+        return { scope: SCOPE, accessTokenFormat: 'opaque' };
+      },
+    },
+  };
+}
+
+function configure(deps: Deps, errors: typeof Errors): Configuration {
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  return {
+    adapter: (model) => createStore(deps, model, (why) => new errors.InvalidGrant(why)),
+    features: configureFeatures(deps, errors),
+    routes: ROUTES,
+    fetch: fetchAsInstallation(deps),
+    sectorIdentifierUriValidate: () => false,
+    // The library wants a key for ID tokens. This one is never published, and signs nothing.
+    jwks: { keys: [privateKey.export({ format: 'jwk' })] },
+
+    clients: [CLI_CLIENT],
+    clientAuthMethods: ['none', 'private_key_jwt', 'client_secret_basic', 'client_secret_post'],
+    clientDefaults: { grant_types: ['authorization_code', 'refresh_token'], id_token_signed_response_alg: 'ES256' },
+    clientBasedCORS: () => true,
+    extraClientMetadata: {
+      properties: ['software_id'],
+      validator(_ctx, _key, _value, metadata) {
+        const problem = adaptClient(metadata);
+        if (problem) throw new errors.InvalidClientMetadata(problem);
+      },
+    },
+
+    responseTypes: ['code'],
+    pkce: { required: () => true },
+    // Clients ask for no scope, or for those of other servers. RFC 6749, section 3.3, lets us grant our own instead.
+    extraParams: { scope: (ctx) => void Object.assign(ctx.oidc.params ?? {}, { scope: SCOPE }) },
+    interactions: { url: (_ctx, { uid }) => `${deps.publicUrl}/oauth/consent/${uid}` },
+    cookies: { names: { session: 'fusegate_device', interaction: 'fusegate_consent', resume: 'fusegate_resume' } },
+    renderError: (ctx, { error, error_description: description }) =>
+      showPage(ctx, {
+        title: 'Unable to connect',
+        lead: 'Go back to the app and try again.',
+        problem: `${description} (${error})`,
+      }),
+
+    async findAccount(_ctx, accountId, token) {
+      if (token && !(await isConnectionLive(deps, token.grantId))) return undefined;
+      return { accountId, claims: () => ({ sub: accountId }) };
+    },
+    expiresWithSession: () => false,
+    issueRefreshToken: (_ctx, client) => client.grantTypeAllowed('refresh_token'),
+    rotateRefreshToken: true,
+    revokeGrantPolicy: () => true,
+    ttl: {
+      AccessToken: 3600,
+      AuthorizationCode: 60,
+      DeviceCode: 600,
+      Interaction: 1800,
+      Session: 1800,
+      Grant: CONNECTION_SECONDS,
+      RefreshToken: CONNECTION_SECONDS,
+    },
+  };
+}
+
+/** The library builds its URLs from a request's headers, which are the sender's to choose. We give it ours. */
+function pinPublicUrl({ publicUrl }: Deps, ctx: KoaContextWithOIDC): void {
+  const { host, protocol, pathname } = new URL(publicUrl);
+  Object.assign(ctx.req.headers, { 'x-forwarded-host': host, 'x-forwarded-proto': protocol.slice(0, -1) });
+  ctx.mountPath = pathname.replace(/\/$/, '');
+}
+
+/** These two parameters would make the library answer with a page that submits itself by script. */
+function avoidScripts(ctx: KoaContextWithOIDC): void {
+  const { response_mode, user_code, ...query } = ctx.query;
+  ctx.state.userCode = user_code;
+  if (response_mode || user_code) ctx.query = query;
+}
+
+/** The library describes an OpenID provider. This server is not one. */
+function describeAsOAuth(metadata: object): object {
+  const kept = Object.entries(metadata).filter(([name]) => !/^(jwks_uri|claim|id_token|subject_)/.test(name));
+  return { ...Object.fromEntries(kept), scopes_supported: [SCOPE], response_modes_supported: ['query'] };
+}
+
+export async function createProvider(deps: Deps): Promise<Provider> {
+  // Loaded on first use, since many installations have only tokens.
+  const { Provider, errors } = await import('oidc-provider');
+  const provider = new Provider(deps.publicUrl, configure(deps, errors));
+  provider.proxy = true;
+  // So that secret scanners and the gateway know them at a glance.
+  Object.assign(provider.AccessToken.prototype, { generateTokenId: () => mintToken('oauth') });
+  Object.assign(provider.RefreshToken.prototype, { generateTokenId: () => mintToken('refresh') });
+  provider.on('server_error', (_ctx, err) => deps.log.error({ err }, 'an OAuth request failed'));
+  provider.use(async (ctx: KoaContextWithOIDC, next) => {
+    pinPublicUrl(deps, ctx);
+    avoidScripts(ctx);
+    ctx.set({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+    await next();
+    if (ctx.path === METADATA_PATH && ctx.body instanceof Object) ctx.body = describeAsOAuth(ctx.body);
+  });
+  return provider;
+}

@@ -1,0 +1,107 @@
+import { Readable } from 'node:stream';
+import type { Person } from '@fusegate/prisma';
+import { Fault } from '@fusegate/sdk/contracts';
+import * as z from 'zod';
+import { actorOf, notFound, signInOf } from '../../access/guard.ts';
+import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
+import type { Api } from '../../api/shapes.ts';
+import { INSTALLATION, recordAccountChange } from '../../audit/change.ts';
+import { exportLog } from '../../audit/export.ts';
+import type { Deps } from '../../deps.ts';
+import { createResetLink, createSetupLink, signOutEverywhere } from '../accounts.ts';
+import { labelSchema } from '../identities.ts';
+import { describePerson, idSchema, linkSchema, NO_CONTENT, personSchema } from './shapes.ts';
+
+const config = { needs: 'operator' } as const;
+const personPath = z.object({ personId: idSchema });
+
+export function addOperatorRoutes(api: Api, deps: Deps): void {
+  const { unscoped } = deps.db;
+  async function findPerson(id: string): Promise<Person> {
+    const person = await unscoped.person.findUnique({ where: { id } });
+    if (!person) throw notFound('person');
+    return person;
+  }
+
+  api.post('/setup-link', {
+    config,
+    schema: { summary: "Make a link that creates the operator's account", response: { 201: linkSchema } },
+    async handler(_request, reply) {
+      const url = await createSetupLink(deps);
+      if (!url) throw new Fault('conflict', 'The operator has an account. Make a reset link for it instead.');
+      return reply.code(201).send({ url });
+    },
+  });
+
+  api.get('/people', {
+    config,
+    schema: {
+      summary: 'List every account',
+      querystring: pageQuery.extend({ email: labelSchema.optional().describe('Part of an address') }),
+      response: { 200: pageSchema(personSchema) },
+    },
+    async handler({ query }) {
+      const where = { email: { contains: query.email?.trim().toLowerCase() } };
+      const { items, nextCursor } = await readPage(query, where, (page) => unscoped.person.findMany(page));
+      return { items: items.map(describePerson), nextCursor };
+    },
+  });
+
+  api.patch('/people/:personId', {
+    config,
+    schema: {
+      summary: "Disable an account, or make it an operator's",
+      params: personPath,
+      body: z.strictObject({ disabled: z.boolean(), operator: z.boolean() }).partial(),
+      response: { 200: personSchema },
+    },
+    async handler(request) {
+      const { id } = await findPerson(request.params.personId);
+      if (signInOf(request)?.person.id === id)
+        throw new Fault('conflict', 'Ask another operator to change your account.');
+      const actor = actorOf(request);
+      const person = await unscoped.$transaction(async (tx) => {
+        await recordAccountChange(tx, actor, { type: 'person.updated', personId: id, changes: request.body });
+        if (request.body.disabled) await signOutEverywhere(tx, actor, id);
+        return tx.person.update({ where: { id }, data: request.body });
+      });
+      await deps.notices.announce(id);
+      return describePerson(person);
+    },
+  });
+
+  api.post('/people/:personId/reset-link', {
+    config,
+    schema: {
+      summary: 'Make a link that sets a new password, once, within an hour',
+      params: personPath,
+      response: { 201: linkSchema },
+    },
+    async handler(request, reply) {
+      const url = await createResetLink(deps, actorOf(request), await findPerson(request.params.personId));
+      return reply.code(201).send({ url });
+    },
+  });
+
+  api.delete('/people/:personId/totp', {
+    config,
+    schema: { summary: 'Remove a lost authenticator app', params: personPath, response: NO_CONTENT },
+    async handler(request, reply) {
+      const { id } = await findPerson(request.params.personId);
+      await unscoped.$transaction(async (tx) => {
+        await tx.person.update({ where: { id }, data: { totpSecret: null, totpStep: null } });
+        await recordAccountChange(tx, actorOf(request), { type: 'person.totp_removed', personId: id });
+      });
+      return reply.code(204).send();
+    },
+  });
+
+  api.get('/audit/export', {
+    config,
+    schema: { summary: "Export the installation's own log: accounts, sign-ins and identity providers" },
+    async handler(_request, reply) {
+      const lines = await exportLog(deps, INSTALLATION);
+      return reply.type('application/x-ndjson').send(Readable.from(lines, { objectMode: false }));
+    },
+  });
+}
