@@ -1,6 +1,8 @@
 import { createHash, createHmac } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { BILLING_TOOL, grouped, publishedBundle } from '../../sandbox/src/fixtures/published-bundle.ts';
+import { toUpload } from './bundles.ts';
+import { send } from './http.ts';
 import { startStack } from './stack.ts';
 
 let stack, tenantId;
@@ -183,6 +185,32 @@ describe('a bundle that runs what it is sent', () => {
   });
 });
 
+test("the upload's claims let a read-only token call a group's query, and none of its other actions", async () => {
+  const server = await stack.createServer(tenantId);
+  const tools = [{ name: 'billing.list', description: 'From the upload', readOnly: true }];
+  const body = { ...toUpload(publishedBundle({ tools: [BILLING_TOOL] }).script), tools };
+  await send('POST', `${stack.url}/servers/${server.id}/deploy`, { token: server.deployToken, body });
+  const reader = { name: 'reader', kind: 'agent', readOnly: true };
+  const { token } = (await stack.api('POST', `/servers/${server.id}/tokens`, reader)).body;
+
+  const listed = (await server.rpc('tools/list', {}, { token })).body.result.tools;
+  expect(listed).toMatchObject([{ name: 'billing_list', description: 'From the upload' }]);
+  expect(await jsonOf(server.call('billing_list', { action: 'void' }, { token }))).toEqual([
+    'billing',
+    { action: 'list' },
+  ]);
+  expect((await server.rpc('tools/call', { name: 'billing_void' }, { token })).body.error).toBeDefined();
+});
+
+test('a prompt is served', async () => {
+  const server = await deploy(
+    publishedBundle({ tools: [], prompts: [{ name: 'greet' }] }, () => ({
+      prompt_get: async (name) => ({ messages: [{ role: 'user', content: { type: 'text', text: name } }] }),
+    })),
+  );
+  expect((await server.rpc('prompts/get', { name: 'greet' })).body.result.messages[0].content.text).toBe('greet');
+});
+
 describe('state', () => {
   const config = { id: 'order', initial: 'open', states: { open: { on: { PAY: 'paid' } }, paid: { type: 'final' } } };
   const tools = [grouped('order', ['pay', 'count']), grouped('ship', ['default'])];
@@ -220,6 +248,7 @@ describe('state', () => {
     expect(await textOf(server.call('order_pay'))).toContain('FORBIDDEN');
     expect(await textOf(server.call('ship'))).toBe('3');
     expect(await textOf(server.call('ship', {}, { token: other.token }))).toContain('FORBIDDEN');
+    expect((await list(server)).map(({ name }) => name).sort()).toEqual(['order_count', 'ship']);
   });
 
   test.each([

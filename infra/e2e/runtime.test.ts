@@ -40,6 +40,11 @@ function answer({ method, url, headers, body }, response) {
   if (pathname === '/status') return response.writeHead(Number(searchParams.get('code'))).end();
   if (pathname === '/bytes') return response.writeHead(200).end(Buffer.from(searchParams.get('hex'), 'hex'));
   if (pathname === '/cookies') return response.writeHead(200, ['set-cookie', 'a=1, b', 'set-cookie', 'c=2']).end();
+  if (pathname === '/named') {
+    return response
+      .writeHead(200, { 'x-name': Buffer.from('€.pdf').toString('latin1'), 'x-custom': headers['x-custom'] })
+      .end();
+  }
   const type = headers['content-type'];
   if (pathname !== '/form') return { method, url, type, custom: headers['x-custom'], body };
   return new Response(body, { headers: { 'content-type': type } })
@@ -150,13 +155,14 @@ describe('the work that a connector can ask of its worker', () => {
         () => subtle.generateKey({ ...rsa, publicExponent: new Uint8Array([2]) }, false, ['sign']),
         () => subtle.generateKey({ ...hmac, length: 2 ** 31 }, false, ['sign']),
         () => subtle.importKey('raw', new Uint8Array(16_385), hmac, false, ['sign']),
+        () => subtle.importKey('pkcs8', new Uint8Array(5001), rsa, false, ['sign']),
         () => subtle.importKey('jwk', { kty: 'oct', k: 'A'.repeat(20_000) }, hmac, false, ['sign']),
         () => subtle.digest('SHA-256', new Uint8Array(17 * 1024 * 1024)),
         async () => (await subtle.digest('SHA-256', new Uint8Array(16 * 1024 * 1024))).byteLength,
       ];
       return Promise.all(actions.map(attempt));
     });
-    const refused = Array(4).fill('threw NotSupportedError');
+    const refused = Array(5).fill('threw NotSupportedError');
     expect(outcomes).toEqual([...refused, 'threw TypeError', 'threw QuotaExceededError', 32]);
   });
 
@@ -207,10 +213,16 @@ test('process is small, names no Node, and cannot end anything', async () => {
   expect(seen).toEqual([{}, 'undefined', true, 'threw Error', Array(4).fill('undefined')]);
 });
 
+test('WebSocket can be named but not opened', async () => {
+  expect(await inConnector(({ attempt, input }) => attempt(() => new WebSocket(input)), backend.url)).toBe(
+    'threw NotSupportedError',
+  );
+});
+
 test('console output is formatted, and shown when a bundle fails to start', async () => {
   const { body } = await server.upload({
     script: `console.log('%s has %d%% of %o%c', 'Ada', 5, { a: new Map([[1, 2n]]) }, 'red', new Set(['x']));
-      console.assert(true, 'fine'); console.assert(false, 'odd'); process.stderr.write('bye\\n'); queueMicrotask(() => process.exit(3));`,
+      console.assert(true, 'fine'); console.assert(false, 'odd'); process.stderr.write('bye\\n'); process.exit(3);`,
   });
   expect(body.message).toContain('process.exit(3)');
   expect(body.message).toContain('Ada has 5% of {"a":[[1,"2n"]]} ["x"]\nAssertion failed: odd\nbye');

@@ -42,7 +42,10 @@ export function createConsole(linesPerSecond: number, send: Send): object {
     return (...values) => {
       const left = spend();
       if (left < -1) return;
-      const line = left < 0 ? `Console output past ${linesPerSecond} lines a second is dropped.` : formatLine(values);
+      const line =
+        left < 0
+          ? `log_limit_exceeded: Console output past ${linesPerSecond} lines a second is dropped.`
+          : formatLine(values);
       send(FROM_GUEST.log, LOG_LEVELS.indexOf(left < 0 ? 'warn' : level), line.slice(0, MAX_TEXT_CHARS));
     };
   }

@@ -1,4 +1,12 @@
-import type { Libraries, LibraryLink } from './library-link.ts';
+import type { LibraryLink } from './library-link.ts';
+
+/** The exports of the libraries that other code loads by name. */
+interface Libraries {
+  blob: typeof import('./libraries/blob.ts');
+  idna: typeof import('./libraries/idna.ts');
+  multipart: typeof import('./libraries/multipart.ts');
+  subtle: typeof import('./libraries/subtle.ts');
+}
 
 /** The files in libraries/ that export globals, with those globals. */
 const LIBRARY_GLOBALS = {
@@ -58,8 +66,8 @@ export function loadLibrary<Name extends keyof Libraries>(name: Name): Libraries
 }
 
 /** Makes each library load when one of its globals is first read, so that a connector pays only for what it uses. */
-export function defineLibraries(given: Omit<LibraryLink, 'loadLibrary'>): void {
-  link = { ...given, loadLibrary };
+export function defineLibraries(given: Omit<LibraryLink, 'loadIdna'>): void {
+  link = { ...given, loadIdna: () => loadLibrary('idna') };
   for (const [library, names] of Object.entries(LIBRARY_GLOBALS)) {
     for (const name of names) {
       const set = (value: unknown): void => defineGlobals({ [name]: value });

@@ -2,5 +2,5 @@
 import { linked } from './library-link.ts';
 
 export function toASCII(domain: string, options: object): string | null {
-  return linked().loadLibrary('idna').toASCII(domain, options);
+  return linked().loadIdna().toASCII(domain, options);
 }

@@ -14,6 +14,13 @@ import { Response } from './fetch/response.ts';
 import { defineGlobals, defineLibraries } from './globals.ts';
 import { createPerformance, createProcess } from './process.ts';
 
+/** Some API clients refuse to start without this class, even when they will only ever fetch. */
+class WebSocket {
+  constructor() {
+    throw new DOMException('A connector cannot open a WebSocket. Use fetch.', 'NotSupportedError');
+  }
+}
+
 /** Defines every global that a connector sees. Gives the function that takes answers to `fetch` and `crypto.subtle`. */
 export function installGlobals(core: GuestCore): (kind: string, id: number, text: string) => void {
   const { limits, send, askWorker, timers, runCallback } = core;
@@ -41,6 +48,7 @@ export function installGlobals(core: GuestCore): (kind: string, id: number, text
     DOMException,
     Event,
     EventTarget,
+    WebSocket,
     ...timers,
   });
   defineLibraries({ ...core, askSubtle: operations.ask });

@@ -1,6 +1,7 @@
 // WebCrypto runs outside the isolate, where its CPU and memory limits do not reach and nothing can interrupt it. So
 // every operation whose cost the caller chooses is bounded here, before it starts. The arguments came from JSON: they
 // hold no getters, and convert to the same numbers here as in WebCrypto.
+import { memberOf } from '../protocol/member-of.ts';
 import type { SubtleMethod } from '../protocol/subtle.ts';
 
 const HASH_BITS = new Map([
@@ -39,10 +40,6 @@ const ALGORITHM_PLACES: Record<SubtleMethod, number[]> = {
   verify: [0],
   wrapKey: [3],
 };
-
-export function memberOf(value: unknown, name: string): unknown {
-  return typeof value === 'object' && value !== null ? Reflect.get(value, name) : undefined;
-}
 
 export function nameOf(algorithm: unknown): string {
   const name = memberOf(algorithm, 'name') ?? algorithm;
@@ -93,6 +90,6 @@ export function checkBounds(method: SubtleMethod, args: unknown[]): void {
   if (method === 'deriveBits') checkDerivation(first, third);
   if (method === 'deriveKey') checkDerivation(first, memberOf(third, 'length') ?? LONGEST_DEFAULT_KEY_BITS);
   if ((method === 'importKey' || method === 'unwrapKey') && second instanceof Buffer) {
-    checkKeySize('secret', second.length);
+    checkKeySize(first === 'raw' || first === 'jwk' ? 'secret' : 'private', second.length);
   }
 }

@@ -1,8 +1,9 @@
 // Runs a guest's `crypto.subtle` calls on Node's WebCrypto. A request is outside data, and its keys are the guest's own:
 // `extractable` guards an author against mistakes, and hides nothing from the isolate.
 import { createPrivateKey, createPublicKey, createSecretKey, KeyObject, type webcrypto } from 'node:crypto';
+import { memberOf } from '../protocol/member-of.ts';
 import { pack, SUBTLE_METHODS, unpack, type Outcome, type PackedKey, type SubtleMethod } from '../protocol/subtle.ts';
-import { checkBounds, checkKeySize, memberOf, nameOf } from './services-subtle-bounds.ts';
+import { checkBounds, checkKeySize, nameOf } from './services-subtle-bounds.ts';
 
 type Key = webcrypto.CryptoKey;
 

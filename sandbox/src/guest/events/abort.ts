@@ -25,9 +25,7 @@ export class AbortSignal extends EventTarget {
   static {
     abort = (signal, reason = new DOMException('This operation was aborted', 'AbortError')) => {
       if (signal.#reason !== undefined) return;
-      signal.#reason = reason;
-      signal.#cause = undefined;
-      signal[ON_LISTENERS]('abort', false);
+      signal.#settle(reason);
       signal.dispatchEvent(new Event('abort'));
     };
   }
@@ -43,11 +41,16 @@ export class AbortSignal extends EventTarget {
     const dueAt = Date.now() + Math.max(delayMs, 1);
     const timedOut = (): DOMException => new DOMException('The operation was aborted due to timeout', 'TimeoutError');
     const signal = new AbortSignal();
+    let timer: ReturnType<typeof setTimeout> | undefined;
     signal.#cause = {
-      look: () => (Date.now() > dueAt ? timedOut() : undefined),
+      // Once it is watched, only the timer aborts it. So a listener that comes just as time runs out is still called.
+      look: () => (timer === undefined && Date.now() > dueAt ? timedOut() : undefined),
       watch(onAbort) {
-        const timer = setTimeout(() => onAbort(timedOut()), dueAt - Date.now());
-        return () => clearTimeout(timer);
+        timer = setTimeout(() => onAbort(timedOut()), dueAt - Date.now());
+        return () => {
+          clearTimeout(timer);
+          timer = undefined;
+        };
       },
     };
     return signal;
@@ -75,11 +78,7 @@ export class AbortSignal extends EventTarget {
   }
 
   get reason(): unknown {
-    const reason = this.#endWatch ? undefined : this.#cause?.look();
-    if (reason !== undefined) {
-      this.#reason = reason;
-      this.#cause = undefined;
-    }
+    if (!this.#endWatch) this.#catchUp();
     return this.#reason;
   }
 
@@ -102,9 +101,22 @@ export class AbortSignal extends EventTarget {
     if (!hasListeners) {
       this.#endWatch?.();
       this.#endWatch = undefined;
-    } else if (!this.aborted) {
-      this.#endWatch ??= this.#cause?.watch((reason) => abort(this, reason));
+    } else if (!this.#endWatch) {
+      this.#endWatch = this.#cause?.watch((reason) => abort(this, reason));
+      this.#catchUp();
     }
+  }
+
+  /** Takes note of an abort that came while nobody listened. */
+  #catchUp(): void {
+    const reason = this.#cause?.look();
+    if (reason !== undefined) this.#settle(reason);
+  }
+
+  #settle(reason: unknown): void {
+    this.#reason = reason;
+    this.#cause = undefined;
+    this[ON_LISTENERS]('abort', false);
   }
 }
 
