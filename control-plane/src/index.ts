@@ -1,3 +1,4 @@
 export { startSealer } from './audit/sealer.ts';
 export { createDemo, type Demo } from './demo.ts';
 export { controlPlane } from './plugin.ts';
+export { createSetupLink } from './people/accounts.ts';
