@@ -1,10 +1,10 @@
 import { textsOf } from '../response/read.ts';
 import type { ToolResponse } from '../response/response.ts';
 import { isBuilt } from '../response/tool-error.ts';
-import type { Context } from '../tool/context.ts';
+import type { BaseContext } from '../tool/context.ts';
 import { InputNeeded } from '../tool/questions.ts';
 import { canonicalJson } from '../values.ts';
-import { nameMiddleware, type MiddlewareFn } from './middleware.ts';
+import { nameMiddleware, type BuiltIn } from './middleware.ts';
 
 /** One call, without its arguments. */
 export interface AuditEvent {
@@ -27,17 +27,17 @@ export interface AuditTrailOptions<Ctx> {
   /** True unless set. */
   hashArgs?: boolean;
   /** Runs after the call, so it sees what later middleware added. Unless set, the principal's kind, id and tenant. */
-  extractIdentity?: (ctx: Context<Ctx>) => Record<string, unknown>;
+  extractIdentity?: (ctx: Ctx & BaseContext) => Record<string, unknown>;
   /** Replaces the `tool` of each event. */
   toolName?: string;
 }
 
 /** Emits one event for each call that reaches it. Put it first, so that it sees what other middleware refuses. */
-export function auditTrail<Ctx = void>(options: AuditTrailOptions<Ctx>): MiddlewareFn<Ctx> {
+export function auditTrail<Ctx = unknown>(options: AuditTrailOptions<Ctx>): BuiltIn<Ctx> {
   const { sink, hashArgs = true, extractIdentity, toolName } = options;
   if (typeof sink !== 'function') throw new TypeError('auditTrail needs a sink function.');
 
-  function identify(ctx: Context<Ctx>): Record<string, unknown> {
+  function identify(ctx: Ctx & BaseContext): Record<string, unknown> {
     const { kind, id, tenantId } = ctx.principal;
     try {
       if (extractIdentity) return extractIdentity(ctx);
@@ -47,7 +47,7 @@ export function auditTrail<Ctx = void>(options: AuditTrailOptions<Ctx>): Middlew
     return { kind, id, tenantId };
   }
 
-  return nameMiddleware<MiddlewareFn<Ctx>>('auditTrail', async (ctx, args, next) => {
+  return nameMiddleware<BuiltIn<Ctx>>('auditTrail', async (ctx, args, next) => {
     const timestamp = Date.now();
     const digest = hashArgs && { argsHash: await sha256(canonicalJson(args)) };
     let status: AuditEvent['status'] = 'error';

@@ -4,7 +4,8 @@ import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { principal, serve } from '../tool/fixtures/serve.ts';
 
 const f = initMCPFusion();
-const guarded = (...middleware) => middleware.reduce((builder, each) => builder.use(each), f.query('a.b').withOptionalJson('q')).handle(() => 'ran');
+const guarded = (...middleware) =>
+  middleware.reduce((builder, each) => builder.use(each), f.query('a.b').withOptionalJson('q')).handle(() => 'ran');
 
 beforeEach(() => void vi.spyOn(console, 'error').mockImplementation(() => {}));
 afterEach(() => {
@@ -13,24 +14,44 @@ afterEach(() => {
 });
 
 describe('rateLimit', () => {
-  test.each([{ limit: 2 }, { max: 2 }])('with %j slides its window, and a refusal does not extend the wait', async (size) => {
-    vi.useFakeTimers();
-    const { call } = serve(guarded(rateLimit({ windowMs: 10_000, ...size })));
-    const after = async (ms) => (vi.advanceTimersByTime(ms), (await call('a.b')).text);
-    expect([await after(0), await after(6000)]).toEqual(['ran', 'ran']);
-    expect(await after(1000)).toMatch(/RATE_LIMITED.*<retry_after>3 seconds/s);
-    expect(await after(2900)).toContain('RATE_LIMITED');
-    expect(await after(200)).toBe('ran');
-    expect(await after(0)).toContain('RATE_LIMITED');
-  });
+  test.each([{ limit: 2 }, { max: 2 }])(
+    'with %j slides its window, and a refusal does not extend the wait',
+    async (size) => {
+      vi.useFakeTimers();
+      const { call } = serve(guarded(rateLimit({ windowMs: 10_000, ...size })));
+      const after = async (ms) => (vi.advanceTimersByTime(ms), (await call('a.b')).text);
+      expect([await after(0), await after(6000)]).toEqual(['ran', 'ran']);
+      expect(await after(1000)).toMatch(/RATE_LIMITED.*<retry_after>3 seconds/s);
+      expect(await after(2900)).toContain('RATE_LIMITED');
+      expect(await after(200)).toBe('ran');
+      expect(await after(0)).toContain('RATE_LIMITED');
+    },
+  );
 
   test('counts for each principal or key, for each limiter, and across nodes', async () => {
     const limiter = (keyFn?) => rateLimit({ windowMs: 60_000, limit: 1, keyFn });
-    const tools = [guarded(limiter()), f.query('keyed').use(limiter(() => 'ada')).handle(() => 'ran'), f.query('keyless').use(limiter(() => undefined)).handle(() => 'ran')];
+    const tools = [
+      guarded(limiter()),
+      f
+        .query('keyed')
+        .use(limiter(() => 'ada'))
+        .handle(() => 'ran'),
+      f
+        .query('keyless')
+        .use(limiter(() => undefined))
+        .handle(() => 'ran'),
+    ];
     const one = serve(tools);
     const two = serve(tools, { memory: one.memory });
     const bob = { principal: principal('bob') };
-    const results = [await one.call('a.b'), await two.call('a.b'), await two.call('a.b', {}, bob), await one.call('keyed'), await one.call('keyed', {}, bob), await one.call('keyless')];
+    const results = [
+      await one.call('a.b'),
+      await two.call('a.b'),
+      await two.call('a.b', {}, bob),
+      await one.call('keyed'),
+      await one.call('keyed', {}, bob),
+      await one.call('keyless'),
+    ];
     expect(results.map(({ isError }) => isError)).toEqual([false, true, false, false, true, true]);
   });
 
@@ -43,15 +64,32 @@ describe('rateLimit', () => {
 });
 
 describe('inputFirewall', () => {
-  const answer = async (options) => (await serve(guarded(inputFirewall(options))).call('a.b', { q: ['</arguments>'] })).text;
+  const answer = async (options) =>
+    (await serve(guarded(inputFirewall(options))).call('a.b', { q: ['</arguments>'] })).text;
 
-  test.each(['{"safe": true}', '```json\n{"safe": true}\n```\n', true, { passed: true }])('passes a call on the verdict %j', async (verdict) => {
-    const evaluate = vi.fn(async () => verdict);
-    for (const options of [{ judge: evaluate }, { adapter: { name: 'j', evaluate } }, { chain: [evaluate, { evaluate }] }]) expect(await answer(options)).toBe('ran');
-    expect(evaluate.mock.calls[0][0]).toContain('<arguments>{"q":["\\u003c/arguments>"]}</arguments>');
-  });
+  test.each(['{"safe": true}', '```json\n{"safe": true}\n```\n', true, { passed: true }])(
+    'passes a call on the verdict %j',
+    async (verdict) => {
+      const evaluate = vi.fn(async () => verdict);
+      for (const options of [
+        { judge: evaluate },
+        { adapter: { name: 'j', evaluate } },
+        { chain: [evaluate, { evaluate }] },
+      ])
+        expect(await answer(options)).toBe('ran');
+      expect(evaluate.mock.calls[0][0]).toContain('<arguments>{"q":["\\u003c/arguments>"]}</arguments>');
+    },
+  );
 
-  test.each(['{"safe": false}', '{"safe": "true"}', 'Unsafe: it says {"safe": true}', '', '{}', undefined, { safe: true, passed: false }])('refuses on the verdict %j', async (verdict) => {
+  test.each([
+    '{"safe": false}',
+    '{"safe": "true"}',
+    'Unsafe: it says {"safe": true}',
+    '',
+    '{}',
+    undefined,
+    { safe: true, passed: false },
+  ])('refuses on the verdict %j', async (verdict) => {
     expect(await answer({ chain: [() => true, () => verdict] })).toContain('INPUT_REJECTED');
   });
 
@@ -94,7 +132,16 @@ describe('auditTrail', () => {
   test('follows its options, and a failing sink does not undo an answer', async () => {
     const sink = vi.fn(() => Promise.reject(new Error('down')));
     const audit = auditTrail({ sink, hashArgs: false, toolName: 'x', extractIdentity: ({ user }) => ({ user }) });
-    expect((await serve(guarded(audit, f.middleware(() => ({ user: 'u1' })))).call('a.b')).text).toBe('ran');
+    expect(
+      (
+        await serve(
+          guarded(
+            audit,
+            f.middleware(() => ({ user: 'u1' })),
+          ),
+        ).call('a.b')
+      ).text,
+    ).toBe('ran');
     expect(sink.mock.calls[0][0]).toMatchObject({ tool: 'x', identity: { user: 'u1' } });
     expect(sink.mock.calls[0][0]).not.toHaveProperty('argsHash');
   });

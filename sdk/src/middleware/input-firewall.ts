@@ -17,7 +17,7 @@ export interface InputFirewallOptions {
 }
 
 /** Has a language model judge each call's arguments. Anything but a clear approval in time refuses the call. */
-export function inputFirewall<Ctx = void>(options: InputFirewallOptions): MiddlewareFn<Ctx> {
+export function inputFirewall(options: InputFirewallOptions): MiddlewareFn {
   const { judge, adapter, chain, timeoutMs = 5000 } = options;
   const judges = [judge ?? [], adapter ?? [], chain ?? []].flat();
   if (judges.length === 0) throw new TypeError('inputFirewall needs a judge.');
@@ -36,7 +36,7 @@ export function inputFirewall<Ctx = void>(options: InputFirewallOptions): Middle
     }
   }
 
-  return nameMiddleware<MiddlewareFn<Ctx>>('inputFirewall', async (ctx, args, next) => {
+  return nameMiddleware<MiddlewareFn>('inputFirewall', async (ctx, args, next) => {
     try {
       if (!(await isApproved(toPrompt(ctx.mcp.name, args)))) {
         return new ToolError('INPUT_REJECTED', 'The input firewall refused these arguments.').suggest(

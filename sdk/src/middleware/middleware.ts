@@ -12,6 +12,9 @@ export type Next = () => Promise<ToolResponse>;
 /** Middleware that acts before and after the handler, or answers in its place. It must return an answer. */
 export type MiddlewareFn<Ctx = void> = (ctx: Context<Ctx>, args: Arguments, next: Next) => unknown;
 
+/** A {@link MiddlewareFn} whose `Ctx` TypeScript can infer from the `.use` that it is passed to. */
+export type BuiltIn<Ctx> = (ctx: Ctx & BaseContext, args: Arguments, next: Next) => unknown;
+
 /** The answer of the rest of the chain, typed with the fields that it was given. */
 export type Passed<Added> = ToolResponse & { readonly [ADDED]: Added };
 

@@ -1,9 +1,9 @@
 import type { HostServices } from '../contracts/connector.ts';
 import { ToolError } from '../response/tool-error.ts';
-import { channelOf, type Context } from '../tool/context.ts';
+import { channelOf, type BaseContext } from '../tool/context.ts';
 import type { Arguments } from '../tool/validation.ts';
 import { assertCount } from '../values.ts';
-import { nameMiddleware, type MiddlewareFn } from './middleware.ts';
+import { nameMiddleware, type BuiltIn } from './middleware.ts';
 
 /** See {@link rateLimit}. */
 export interface RateLimitOptions<Ctx> {
@@ -13,7 +13,7 @@ export interface RateLimitOptions<Ctx> {
   /** The same as `limit`. */
   max?: number;
   /** Whose calls count together. Each principal's, unless set. */
-  keyFn?: (ctx: Context<Ctx>, args: Arguments) => string | number;
+  keyFn?: (ctx: Ctx & BaseContext, args: Arguments) => string | number;
   /** Counts in place of the host. */
   store?: Pick<HostServices, 'admit'>;
 }
@@ -22,13 +22,13 @@ export interface RateLimitOptions<Ctx> {
 let limiters = 0;
 
 /** Limits calls over a sliding window. A refused call is not counted. Tools that share one limiter share its budget. */
-export function rateLimit<Ctx = void>(options: RateLimitOptions<Ctx>): MiddlewareFn<Ctx> {
+export function rateLimit<Ctx = unknown>(options: RateLimitOptions<Ctx>): BuiltIn<Ctx> {
   const { windowMs, keyFn, store, limit = options.max } = options;
   assertCount('rateLimit: limit', limit, 1);
   assertCount('rateLimit: windowMs', windowMs, 1);
   const prefix = `${++limiters}:${limit}/${windowMs}:`;
 
-  return nameMiddleware<MiddlewareFn<Ctx>>(`rateLimit(${limit} per ${windowMs} ms)`, async (ctx, args, next) => {
+  return nameMiddleware<BuiltIn<Ctx>>(`rateLimit(${limit} per ${windowMs} ms)`, async (ctx, args, next) => {
     const who: unknown = keyFn ? keyFn(ctx, args) : ctx.principal.id;
     // Otherwise every caller without a key would share the one budget of "undefined".
     if (typeof who !== 'string' && typeof who !== 'number') throw new TypeError('rateLimit: keyFn gave no key.');

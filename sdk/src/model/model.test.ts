@@ -27,7 +27,12 @@ const User = defineModel('User', (m) => {
 });
 
 test('a Model describes itself', () => {
-  expect(User).toMatchObject({ name: 'User', hidden: ['password', 'token'], guarded: ['role'], defaults: { plan: 'free' } });
+  expect(User).toMatchObject({
+    name: 'User',
+    hidden: ['password', 'token'],
+    guarded: ['role'],
+    defaults: { plan: 'free' },
+  });
   expect(User.input.create).toEqual(['name', 'plan']);
   expect(Object.keys(User.schema)).toEqual(expect.arrayContaining(['created_at', 'updated_at']));
   expect(User.toApi({ name: 'Ada', plan: undefined, role: null })).toEqual({ full_name: 'Ada', role: null });
@@ -77,7 +82,12 @@ test('the labels of visible fields become rules', () => {
 
 test('fromModel requires the fields of "create", makes other profiles optional, and admits no guarded field', async () => {
   const { call, manifest } = serve(
-    ['create', 'update'].map((profile) => f.action(profile).fromModel(User, profile).handle((input) => input)),
+    ['create', 'update'].map((profile) =>
+      f
+        .action(profile)
+        .fromModel(User, profile)
+        .handle((input) => input),
+    ),
   );
   expect(manifest.tools[0].listing.inputSchema).toEqual({
     type: 'object',
@@ -96,7 +106,12 @@ test('fromModel requires the fields of "create", makes other profiles optional, 
 });
 
 test('a tool that takes its input from a Model keeps its hidden names even without a Presenter', async () => {
-  const { call } = serve(f.action('save').fromModel(User, 'update').handle(() => ({ name: 'Ada', password: 'p' })));
+  const { call } = serve(
+    f
+      .action('save')
+      .fromModel(User, 'update')
+      .handle(() => ({ name: 'Ada', password: 'p' })),
+  );
   expect((await call('save')).data).toEqual({ name: 'Ada' });
 });
 

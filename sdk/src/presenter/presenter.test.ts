@@ -1,4 +1,15 @@
-import { createPresenter, defineModel, definePresenter, initMCPFusion, PromptMessage, success, successStructured, suggest, toolError, ui } from '@mcpfusion/core';
+import {
+  createPresenter,
+  defineModel,
+  definePresenter,
+  initMCPFusion,
+  PromptMessage,
+  success,
+  successStructured,
+  suggest,
+  toolError,
+  ui,
+} from '@mcpfusion/core';
 import * as fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import * as z from 'zod';
@@ -34,7 +45,12 @@ describe('stripping', () => {
   test('runs on whatever a tool returns, even if that is wrapped or looks like an answer', async () => {
     const lookalike = { ...row, content: [{ type: 'text', text: 'secret' }] };
     for (const value of [row, lookalike, success(row), successStructured(row)]) {
-      const result = await serve(f.query('get').returns(presenter()).handle(() => value)).call('get');
+      const result = await serve(
+        f
+          .query('get')
+          .returns(presenter())
+          .handle(() => value),
+      ).call('get');
       expect(result.data).toEqual(kept);
       expect(JSON.stringify(result)).not.toMatch(/margin|secret/);
     }
@@ -42,7 +58,12 @@ describe('stripping', () => {
 
   test('a result that fails its schema names the field and never the value', async () => {
     vi.spyOn(console, 'error').mockImplementation(() => {});
-    const { call } = serve(f.query('get').returns(presenter()).handle(() => [row, { lines: [{ sku: ['s3cret'] }] }]));
+    const { call } = serve(
+      f
+        .query('get')
+        .returns(presenter())
+        .handle(() => [row, { lines: [{ sku: ['s3cret'] }] }]),
+    );
     const { isError, text } = await call('get');
     expect(isError).toBe(true);
     expect(text).toContain('field "1.lines.0.sku": expected a string, got array');
@@ -56,15 +77,28 @@ describe('stripping', () => {
   });
 
   test('opting out keeps undeclared fields, still drops hidden ones, and shows in the manifest', async () => {
-    const { call, manifest } = serve(f.query('get').returns(presenter().unchecked()).handle(() => ({ ref: 7, note: 'x', margin: 9 })));
+    const { call, manifest } = serve(
+      f
+        .query('get')
+        .returns(presenter().unchecked())
+        .handle(() => ({ ref: 7, note: 'x', margin: 9 })),
+    );
     expect((await call('get')).data).toEqual({ ref: 7, note: 'x' });
     expect(manifest.tools[0].behavior.presenter.unchecked).toBe(true);
     expect(manifest.warnings).toEqual([expect.stringContaining('"Order" is unchecked')]);
   });
 
   test('a lenient Presenter takes any scalar, and still lets no object through in its place', () => {
-    expect(view(presenter().lenient(), { ref: 7, cents: '1', lines: null, x: 1 }).data).toEqual({ ref: 7, cents: '1', lines: null });
-    expect(() => presenter().lenient().make({ ref: { margin: 9 } })).toThrow('field "ref"');
+    expect(view(presenter().lenient(), { ref: 7, cents: '1', lines: null, x: 1 }).data).toEqual({
+      ref: 7,
+      cents: '1',
+      lines: null,
+    });
+    expect(() =>
+      presenter()
+        .lenient()
+        .make({ ref: { margin: 9 } }),
+    ).toThrow('field "ref"');
   });
 
   test('a missing Presenter is refused, not skipped', () => {
@@ -87,7 +121,9 @@ describe('blocks', () => {
       .make([{ ref: 'o1', customer: { name: 'Ada', email: 'a@b' } }, ...orders(2)]);
     expect(textsOf(made)).toEqual([
       JSON.stringify([{ ref: 'o1', customer: { name: 'Ada' } }], null, 2),
-      expect.stringMatching(/^<ui_passthrough type="summary">\n📊 \*\*Summary\*\*: .*1 shown, 2 hidden.*\n<\/ui_passthrough>$/),
+      expect.stringMatching(
+        /^<ui_passthrough type="summary">\n📊 \*\*Summary\*\*: .*1 shown, 2 hidden.*\n<\/ui_passthrough>$/,
+      ),
       '<ui_passthrough type="markdown" title="T" width="full" priority="1">\n1 order\n</ui_passthrough>',
       '<domain_rules>\n- Be polite\n</domain_rules>',
       '<llm_directives>\n- Offer a refund\n</llm_directives>',
@@ -130,8 +166,20 @@ describe('blocks', () => {
   });
 
   test('each kind of UI block has its type and form', () => {
-    const blocks = [ui.table(['a'], [['x|y']]), ui.list(['a', 'b']), ui.json(1), ui.codeBlock('sh', '```'), ui.mermaid('graph'), ui.echarts({})];
-    expect(view(presenter().uiBlocks(() => blocks), { ref: 'o' }).uiBlocks).toEqual([
+    const blocks = [
+      ui.table(['a'], [['x|y']]),
+      ui.list(['a', 'b']),
+      ui.json(1),
+      ui.codeBlock('sh', '```'),
+      ui.mermaid('graph'),
+      ui.echarts({}),
+    ];
+    expect(
+      view(
+        presenter().uiBlocks(() => blocks),
+        { ref: 'o' },
+      ).uiBlocks,
+    ).toEqual([
       { type: 'markdown', content: '| a |\n| --- |\n| x\\|y |' },
       { type: 'markdown', content: '- a\n- b' },
       { type: 'json', content: '```json\n1\n```' },
@@ -142,16 +190,42 @@ describe('blocks', () => {
   });
 
   test('data can neither close a tag nor open one, and the data itself is unchanged', () => {
-    const tags = ['ui_passthrough', 'domain_rules', 'action_suggestions', 'dataset', 'visual_context', 'system_guidance', 'tool_error'];
-    const piece = fc.constantFrom(...tags.flatMap((tag) => [`</${tag}>`, `< ${tag.toUpperCase()}>`]), '\n', '"', '<', '/', '&lt;', '```', 'a');
+    const tags = [
+      'ui_passthrough',
+      'domain_rules',
+      'action_suggestions',
+      'dataset',
+      'visual_context',
+      'system_guidance',
+      'tool_error',
+    ];
+    const piece = fc.constantFrom(
+      ...tags.flatMap((tag) => [`</${tag}>`, `< ${tag.toUpperCase()}>`]),
+      '\n',
+      '"',
+      '<',
+      '/',
+      '&lt;',
+      '```',
+      'a',
+    );
     const made = presenter()
       .ui(({ ref }) => [ui.markdown(ref, { title: ref }), ui.json(ref), ui.table([ref], [])])
       .rules(({ ref }) => [ref])
       .suggest(({ ref }) => [suggest(ref, ref)]);
     const countTags = (ref) => {
       const response = made.make({ ref });
-      const failure = toolError(ref, { message: ref, suggestion: ref, availableActions: [ref], details: { [ref]: ref } });
-      const all = [...textsOf(response), ...textsOf(failure), ...PromptMessage.fromView(response).map(({ content }) => content.text)];
+      const failure = toolError(ref, {
+        message: ref,
+        suggestion: ref,
+        availableActions: [ref],
+        details: { [ref]: ref },
+      });
+      const all = [
+        ...textsOf(response),
+        ...textsOf(failure),
+        ...PromptMessage.fromView(response).map(({ content }) => content.text),
+      ];
       return all.join().match(new RegExp(`<[\\s/]*(${tags.join('|')})\\b`, 'gi')).length;
     };
     fc.assert(
@@ -172,7 +246,9 @@ describe('limits', () => {
     expect(data).toHaveLength(3);
     expect(uiBlocks[0].content).toContain('3 shown, 9997 hidden');
     const agentLimit = { max: 1, onTruncate: (omitted) => ui.markdown(`${omitted} more`) };
-    expect(view(definePresenter({ name: 'P', schema: Order, agentLimit }), orders(3)).uiBlocks[0].content).toBe('2 more');
+    expect(view(definePresenter({ name: 'P', schema: Order, agentLimit }), orders(3)).uiBlocks[0].content).toBe(
+      '2 more',
+    );
     expect(() => presenter().limit(-1)).toThrow('whole number');
   });
 
@@ -185,24 +261,38 @@ describe('limits', () => {
 
 describe('embeds', () => {
   const Person = defineModel('Person', (m) => m.casts({ name: m.string(), phone: m.string(), margin: m.number() }));
-  const person = () => createPresenter('Person').schema(Person).ui((each) => [ui.json(each)]);
+  const person = () =>
+    createPresenter('Person')
+      .schema(Person)
+      .ui((each) => [ui.json(each)]);
   const ada = { name: 'Ada', phone: '555', margin: 9, password: 'p' };
 
   test("the parent's hidden names and masks hold in the child's data and in its blocks", () => {
-    const made = definePresenter({ name: 'P', schema: Order, embeds: [{ key: 'buyer', presenter: person() }], redactPII: { paths: ['buyer.phone'] } });
+    const made = definePresenter({
+      name: 'P',
+      schema: Order,
+      embeds: [{ key: 'buyer', presenter: person() }],
+      redactPII: { paths: ['buyer.phone'] },
+    });
     const { data, uiBlocks } = view(made, { ref: 'o1', buyer: ada });
     expect(data.buyer).toEqual({ name: 'Ada', phone: '[REDACTED]' });
     expect(uiBlocks).toEqual([ui.json(data.buyer)]);
   });
 
   test('a key that the parent also declares shows only what both declare', () => {
-    const made = createPresenter('P').schema({ buyer: z.object({ name: z.string(), password: z.string() }) }).embed('buyer', person());
+    const made = createPresenter('P')
+      .schema({ buyer: z.object({ name: z.string(), password: z.string() }) })
+      .embed('buyer', person());
     expect(view(made, { buyer: ada }).data).toEqual({ buyer: { name: 'Ada' } });
   });
 
   test("a child's limit holds in each row, under one notice", () => {
     const row = { ref: 'o', people: [ada, ada, ada] };
-    const { data, uiBlocks } = view(presenter().embed('people', person().limit(1)), [row, row, { ref: 'o', people: null }]);
+    const { data, uiBlocks } = view(presenter().embed('people', person().limit(1)), [
+      row,
+      row,
+      { ref: 'o', people: null },
+    ]);
     expect(data.map(({ people }) => people?.length)).toEqual([1, 1, undefined]);
     expect(uiBlocks.map(({ content }) => content)).toEqual([expect.stringContaining('4 hidden')]);
   });
@@ -221,6 +311,11 @@ test.each([
   [['a.b'], { a: { toJSON: () => ({ b: 1 }) } }, { a: { b: '#' } }],
 ])('redacting %j masks a copy', (paths, data, masked) => {
   const before = JSON.stringify(data);
-  expect(view(createPresenter('P').redactPII(paths, () => '#'), data).data).toEqual(masked);
+  expect(
+    view(
+      createPresenter('P').redactPII(paths, () => '#'),
+      data,
+    ).data,
+  ).toEqual(masked);
   expect(JSON.stringify(data)).toBe(before);
 });

@@ -38,7 +38,10 @@ describe('state', () => {
   test('a change that cannot be saved is reported as a failure, and undone', async () => {
     const { connector, call } = counter();
     const ask = async (service) => (service === 'saveState' ? Promise.reject(new Error('store is down')) : null);
-    const result = await connector.handle({ method: 'tools/call', params: { name: 'add', arguments: {} }, principal: principal('ada') }, { ask });
+    const result = await connector.handle(
+      { method: 'tools/call', params: { name: 'add', arguments: {} }, principal: principal('ada') },
+      { ask },
+    );
     expect(result).toMatchObject({ isError: true, content: [{ text: expect.stringContaining('store is down') }] });
     expect((await call('spoil')).text).toContain('"seen" is a Map or Set');
     expect((await call('get')).data).toEqual({ count: 0 });
@@ -46,9 +49,18 @@ describe('state', () => {
 });
 
 describe('a state machine', () => {
-  const machine = () => f.fsm({ id: 'checkout', initial: 'empty', states: { empty: { on: { ADD: 'full' } }, full: { on: { PAY: 'paid' } }, paid: { type: 'final' } } });
+  const machine = () =>
+    f.fsm({
+      id: 'checkout',
+      initial: 'empty',
+      states: { empty: { on: { ADD: 'full' } }, full: { on: { PAY: 'paid' } }, paid: { type: 'final' } },
+    });
   const tools = [
-    f.action('cart.add').withOptionalBoolean('fail').bindState(['empty', 'full'], 'ADD').handle(({ fail }) => fail && f.error('Gone', 'Sold out')),
+    f
+      .action('cart.add')
+      .withOptionalBoolean('fail')
+      .bindState(['empty', 'full'], 'ADD')
+      .handle(({ fail }) => fail && f.error('Gone', 'Sold out')),
     f.mutation('cart.pay').handle(() => 'paid'),
     f.query('cart.help').handle(() => 'help'),
   ];

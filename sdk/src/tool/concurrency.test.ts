@@ -8,7 +8,8 @@ const f = initMCPFusion();
 function held(builder) {
   const running = new Map();
   const tool = builder.withString('id').handle(({ id }) => new Promise((resolve) => running.set(id, resolve)));
-  const started = (...ids) => vi.waitFor(() => expect([...running.keys()]).toEqual(ids), { interval: 2, timeout: 10_000 });
+  const started = (...ids) =>
+    vi.waitFor(() => expect([...running.keys()]).toEqual(ids), { interval: 2, timeout: 10_000 });
   return { tool, started, finish: (id) => running.get(id)(id) };
 }
 

@@ -17,9 +17,21 @@ test.each([
   [{ minLength: 2, maxLength: 2 }, ['😀😀', 5], ['😀', 'abc']],
   [{ pattern: '^\\d\\-\\d$' }, ['1-2', 5], ['12']],
   [{ required: ['constructor'] }, [{ constructor: 1 }, []], [{}]],
-  [{ properties: { a: false }, patternProperties: { '^x': { type: 'number' } }, additionalProperties: false }, [{ x1: 1 }], [{ a: 1 }, { x1: '' }, { toString: 1 }]],
-  [{ propertyNames: { maxLength: 1 }, minProperties: 1, dependentRequired: { a: ['b'] } }, [{ a: 1, b: 1 }], [{}, { ab: 1 }, { a: 1 }]],
-  [{ prefixItems: [{ type: 'string' }], items: { type: 'number' }, maxItems: 2 }, [[], ['a', 1]], [[1], ['a', 'b'], ['a', 1, 2]]],
+  [
+    { properties: { a: false }, patternProperties: { '^x': { type: 'number' } }, additionalProperties: false },
+    [{ x1: 1 }],
+    [{ a: 1 }, { x1: '' }, { toString: 1 }],
+  ],
+  [
+    { propertyNames: { maxLength: 1 }, minProperties: 1, dependentRequired: { a: ['b'] } },
+    [{ a: 1, b: 1 }],
+    [{}, { ab: 1 }, { a: 1 }],
+  ],
+  [
+    { prefixItems: [{ type: 'string' }], items: { type: 'number' }, maxItems: 2 },
+    [[], ['a', 1]],
+    [[1], ['a', 'b'], ['a', 1, 2]],
+  ],
   [{ uniqueItems: true, contains: { const: 1 } }, [[1, '1']], [[1, 1], [2]]],
   [{ oneOf: [{ type: 'number' }, { type: 'integer' }] }, [1.5], [1, '']],
   [{ allOf: [{ anyOf: [{ const: 1 }, { const: 2 }] }, { not: { const: 2 } }] }, [1], [2, 3]],
@@ -30,13 +42,23 @@ test.each([
   for (const value of [...good, ...bad]) {
     const problems = [];
     const expected = good.includes(value);
-    expect([check(value), check(value, { path: [], problems }), problems.length === 0]).toEqual([expected, expected, expected]);
+    expect([check(value), check(value, { path: [], problems }), problems.length === 0]).toEqual([
+      expected,
+      expected,
+      expected,
+    ]);
   }
 });
 
-test.each([{ unevaluatedProperties: false }, { $ref: 'https://example.com/a' }, { $ref: '#/nowhere' }, { type: 'file' }, { items: [{}] }, { exclusiveMinimum: true }])(
-  '%j cannot be enforced, and is refused where it is declared',
-  (schema) => expect(() => f.query('t').withSchema('value', schema)).toThrow(TypeError),
+test.each([
+  { unevaluatedProperties: false },
+  { $ref: 'https://example.com/a' },
+  { $ref: '#/nowhere' },
+  { type: 'file' },
+  { items: [{}] },
+  { exclusiveMinimum: true },
+])('%j cannot be enforced, and is refused where it is declared', (schema) =>
+  expect(() => f.query('t').withSchema('value', schema)).toThrow(TypeError),
 );
 
 test('agrees with zod on the JSON Schema that zod writes', () => {
@@ -48,18 +70,33 @@ test('agrees with zod on the JSON Schema that zod writes', () => {
   const leaf = fc.constantFrom(-1, 0, 1.5, '', true, null);
   const object = fc.dictionary(fc.constantFrom('a', 'b', 'c'), leaf);
   const values = fc.oneof(leaf, object, fc.array(fc.oneof(leaf, object), { maxLength: 3 }));
-  fc.assert(fc.property(values, (value) => check(value) === schema.safeParse(value).success), { seed: 5, numRuns: 2000 });
+  fc.assert(
+    fc.property(values, (value) => check(value) === schema.safeParse(value).success),
+    { seed: 5, numRuns: 2000 },
+  );
 });
 
 test("references still resolve inside the tool's listed schema", () => {
-  const tree = (type) => ({ properties: { leaf: { $ref: '#/$defs/leaf' }, child: { $ref: '#' } }, $defs: { leaf: { type } } });
-  const tool = f.query('t').withSchema('a/b', tree('string')).withSchema('c', tree('number')).handle(() => {});
+  const tree = (type) => ({
+    properties: { leaf: { $ref: '#/$defs/leaf' }, child: { $ref: '#' } },
+    $defs: { leaf: { type } },
+  });
+  const tool = f
+    .query('t')
+    .withSchema('a/b', tree('string'))
+    .withSchema('c', tree('number'))
+    .handle(() => {});
   const check = compileJsonSchema(serve(tool).manifest.tools[0].listing.inputSchema);
   expect(check({ 'a/b': { child: { leaf: 'x' } }, c: { child: { leaf: 1 } } })).toBe(true);
   expect(check({ 'a/b': { child: { leaf: 1 } }, c: {} })).toBe(false);
 });
 
 test('a value with many faults gets a short error', async () => {
-  const { call } = serve(f.query('t').withArray('list', 'string').handle(() => {}));
+  const { call } = serve(
+    f
+      .query('t')
+      .withArray('list', 'string')
+      .handle(() => {}),
+  );
   expect((await call('t', { list: Array.from({ length: 50_000 }, () => 1) })).text.match(/<field/g)).toHaveLength(20);
 });

@@ -1,4 +1,17 @@
-import { content, createPresenter, defineCredentials, defineModel, error, initMCPFusion, optionalCredential, requireCredential, respond, success, successStructured, toolError } from '@mcpfusion/core';
+import {
+  content,
+  createPresenter,
+  defineCredentials,
+  defineModel,
+  error,
+  initMCPFusion,
+  optionalCredential,
+  requireCredential,
+  respond,
+  success,
+  successStructured,
+  toolError,
+} from '@mcpfusion/core';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { manifestSchema } from '../contracts/manifest.ts';
@@ -21,15 +34,28 @@ describe('listing', () => {
     [f.action('a.b').idempotent(), 'Does it', { destructiveHint: false, idempotentHint: true }],
     [f.mutation('a.b').readOnly(), 'Does it [READ-ONLY]', { readOnlyHint: true, destructiveHint: false }],
     [f.query('a.b').destructive(), 'Does it [DESTRUCTIVE]', { destructiveHint: true }],
-    [f.action('a.b').cached().annotations({ openWorldHint: true }), 'Does it [Cache-Control: immutable]', { destructiveHint: false, openWorldHint: true }],
-    [f.action('a.b').stale().instructions('Ask first'), '[INSTRUCTIONS] Ask first\n\nDoes it [Cache-Control: no-store]', { destructiveHint: false }],
+    [
+      f.action('a.b').cached().annotations({ openWorldHint: true }),
+      'Does it [Cache-Control: immutable]',
+      { destructiveHint: false, openWorldHint: true },
+    ],
+    [
+      f.action('a.b').stale().instructions('Ask first'),
+      '[INSTRUCTIONS] Ask first\n\nDoes it [Cache-Control: no-store]',
+      { destructiveHint: false },
+    ],
   ])('states the intent: %#', (builder, description, annotations) => {
     const { inputSchema, ...listing } = listingOf(builder.describe('Does it'));
     expect(listing).toEqual({ name: 'a_b', description, annotations });
   });
 
   test('has a title and icons', () => {
-    const listing = listingOf(f.query('a').withTitle('A').withIcon('https://example.com/a.png', { sizes: ['48x48'] }));
+    const listing = listingOf(
+      f
+        .query('a')
+        .withTitle('A')
+        .withIcon('https://example.com/a.png', { sizes: ['48x48'] }),
+    );
     expect(listing).toMatchObject({ title: 'A', icons: [{ src: 'https://example.com/a.png', sizes: ['48x48'] }] });
   });
 
@@ -39,9 +65,26 @@ describe('listing', () => {
       m.hidden(['cost']);
     });
     const inner = createPresenter('Inner').schema(z.object({ id: z.string().describe('Opaque') }));
-    const presenter = createPresenter('Item').schema(Item).limit(5).rules(['Be brief']).redactPII(['name']).embed('maker', inner).suggest(() => [{ tool: 'shop.buy', reason: 'next' }]);
-    const tool = f.router('shop').tags('a').use(f.middleware('signIn', () => {})).mutation('buy').tags('b')
-      .use((_ctx, _args, next) => next()).returns(presenter).egress(2048).concurrency({ maxActive: 2 }).stale().invalidates('shop.*').proxy('buy');
+    const presenter = createPresenter('Item')
+      .schema(Item)
+      .limit(5)
+      .rules(['Be brief'])
+      .redactPII(['name'])
+      .embed('maker', inner)
+      .suggest(() => [{ tool: 'shop.buy', reason: 'next' }]);
+    const tool = f
+      .router('shop')
+      .tags('a')
+      .use(f.middleware('signIn', () => {}))
+      .mutation('buy')
+      .tags('b')
+      .use((_ctx, _args, next) => next())
+      .returns(presenter)
+      .egress(2048)
+      .concurrency({ maxActive: 2 })
+      .stale()
+      .invalidates('shop.*')
+      .proxy('buy');
     const { manifest } = serve(tool, { instructions: 'Hello' });
     expect(manifestSchema.parse(manifest)).toEqual(manifest);
     expect(manifest.instructions).toBe('Hello');
@@ -57,7 +100,14 @@ describe('listing', () => {
         maxItems: 5,
         callbacks: ['suggest'],
         suggests: ['shop.buy'],
-        embeds: [{ key: 'maker', name: 'Inner', rules: ['id: Opaque'], schema: expect.objectContaining({ properties: { id: { type: 'string' } } }) }],
+        embeds: [
+          {
+            key: 'maker',
+            name: 'Inner',
+            rules: ['id: Opaque'],
+            schema: expect.objectContaining({ properties: { id: { type: 'string' } } }),
+          },
+        ],
       },
       maxEgressBytes: 2048,
       concurrency: { maxActive: 2, maxQueue: 0 },
@@ -78,10 +128,21 @@ describe('input', () => {
     ['Array', ['number'], [1], 1],
     ['Schema', [{ type: 'integer' }], 1, 1.5],
   ])('with%s checks its value and coerces nothing', async (kind, extra, good, bad) => {
-    const { call } = serve([f.query('must')[`with${kind}`]('_v', ...extra).handle(echo), f.query('may')[`withOptional${kind}`]('_v', ...extra).handle(echo)]);
+    const { call } = serve([
+      f
+        .query('must')
+        [`with${kind}`]('_v', ...extra)
+        .handle(echo),
+      f
+        .query('may')
+        [`withOptional${kind}`]('_v', ...extra)
+        .handle(echo),
+    ]);
     for (const name of ['must', 'may']) {
       expect((await call(name, { _v: good })).data).toEqual({ _v: good });
-      expect((await call(name, { _v: bad })).text).toContain(`<field name="_v">Invalid value. You sent ${JSON.stringify(bad)}.`);
+      expect((await call(name, { _v: bad })).text).toContain(
+        `<field name="_v">Invalid value. You sent ${JSON.stringify(bad)}.`,
+      );
     }
     expect((await call('must')).text).toContain('<field name="_v">Missing.');
     expect((await call('may')).data).toEqual({});
@@ -96,7 +157,11 @@ describe('input', () => {
   test('a validation error has a field for each problem, and nothing runs', async () => {
     const [handler, contextFactory] = [vi.fn(), vi.fn()];
     const tool = f.query('a.b').withNumber('n').withArray('list', 'string').handle(handler);
-    const { text, isError } = await serve(tool, { contextFactory }).call('a.b', { n: '<'.repeat(99), list: ['a', 2], other: 1 });
+    const { text, isError } = await serve(tool, { contextFactory }).call('a.b', {
+      n: '<'.repeat(99),
+      list: ['a', 2],
+      other: 1,
+    });
     expect(isError).toBe(true);
     expect(text.split('\n')).toEqual([
       '<validation_error action="a/b">',
@@ -110,10 +175,19 @@ describe('input', () => {
   });
 
   test("a library's schema is listed, checked and applied", async () => {
-    const { call, manifest } = serve(f.query('t').withSchema('page', z.object({ size: z.number().max(9).default(5) })).handle(echo));
-    expect(manifest.tools[0].listing.inputSchema.properties.page).toMatchObject({ properties: { size: { maximum: 9 } } });
+    const { call, manifest } = serve(
+      f
+        .query('t')
+        .withSchema('page', z.object({ size: z.number().max(9).default(5) }))
+        .handle(echo),
+    );
+    expect(manifest.tools[0].listing.inputSchema.properties.page).toMatchObject({
+      properties: { size: { maximum: 9 } },
+    });
     expect((await call('t', { page: {} })).data).toEqual({ page: { size: 5 } });
-    expect((await call('t', { page: { size: 10 } })).text).toContain('<field name="page.size">Invalid value. You sent 10.');
+    expect((await call('t', { page: { size: 10 } })).text).toContain(
+      '<field name="page.size">Invalid value. You sent 10.',
+    );
   });
 });
 
@@ -131,7 +205,12 @@ describe('answers', () => {
 
   test('can hold images, audio, resources and links', async () => {
     const bytes = Uint8Array.from({ length: 20_000 }, (_, index) => index);
-    const blocks = [content.image(bytes, 'image/png'), content.audio('AAAA', 'audio/wav'), content.resource('a://b', 'hi'), content.link('a://b', 'b')];
+    const blocks = [
+      content.image(bytes, 'image/png'),
+      content.audio('AAAA', 'audio/wav'),
+      content.resource('a://b', 'hi'),
+      content.link('a://b', 'b'),
+    ];
     expect((await answerOf(() => respond('Here', ...blocks))).content).toEqual([
       { type: 'text', text: 'Here' },
       { type: 'image', data: Buffer.from(bytes).toString('base64'), mimeType: 'image/png' },
@@ -149,14 +228,22 @@ describe('answers', () => {
     expect((await answerOf(() => ({ n: 1, secret: 2 }), stripped)).structuredContent).toEqual({ n: 1 });
     expect((await answerOf(() => ({ n: 'one' }), tool())).text).toContain('breaks its output schema at "n"');
     expect((await answerOf(() => [1], tool())).text).toContain('must answer with an object');
-    expect(await answerOf(() => f.error('Slow', 'Later').warning(), tool())).toMatchObject({ isError: true, text: expect.stringContaining('Later') });
+    expect(await answerOf(() => f.error('Slow', 'Later').warning(), tool())).toMatchObject({
+      isError: true,
+      text: expect.stringContaining('Later'),
+    });
     expect((await answerOf(() => successStructured({ n: 1 }))).structuredContent).toEqual({ n: 1 });
   });
 
   test('egress cuts at its byte count, between characters, and lets nothing around the cut', async () => {
     const capped = (value) => answerOf(() => value, f.query('t').egress(10));
     expect((await capped('a'.repeat(1024))).text).toHaveLength(1024);
-    for (const value of ['a'.repeat(1025), '😀'.repeat(300), respond(content.image('A'.repeat(2000), 'image/png')), successStructured({ a: 'a'.repeat(2000) })]) {
+    for (const value of [
+      'a'.repeat(1025),
+      '😀'.repeat(300),
+      respond(content.image('A'.repeat(2000), 'image/png')),
+      successStructured({ a: 'a'.repeat(2000) }),
+    ]) {
       const result = await capped(value);
       expect(result.content).toHaveLength(1);
       expect(Buffer.byteLength(result.text)).toBeLessThanOrEqual(1024);
@@ -166,16 +253,29 @@ describe('answers', () => {
   });
 
   test('a success says first which results it made stale, and a failure does not', async () => {
-    const tool = f.mutation('billing.void').withBoolean('ok').invalidates('billing.*', 'reports.**').handle(({ ok }) => (ok ? 'Done' : error('No')));
+    const tool = f
+      .mutation('billing.void')
+      .withBoolean('ok')
+      .invalidates('billing.*', 'reports.**')
+      .handle(({ ok }) => (ok ? 'Done' : error('No')));
     const { call } = serve(tool);
-    expect((await call('billing.void', { ok: true })).texts).toEqual(['<cache_invalidation cause="billing.void" domains="billing.*, reports.**" />', 'Done']);
+    expect((await call('billing.void', { ok: true })).texts).toEqual([
+      '<cache_invalidation cause="billing.void" domains="billing.*, reports.**" />',
+      'Done',
+    ]);
     expect((await call('billing.void', { ok: false })).text).not.toContain('cache_invalidation');
     expect(() => f.mutation('a').invalidates('a..b')).toThrow('not a pattern');
   });
 });
 
 describe('errors', () => {
-  const missing = () => f.error('NoOrder', 'Order "7" & <more>').suggest('List them.').actions('a.list', 'a.find').details({ id: 7 }).retryAfter(5);
+  const missing = () =>
+    f
+      .error('NoOrder', 'Order "7" & <more>')
+      .suggest('List them.')
+      .actions('a.list', 'a.find')
+      .details({ id: 7 })
+      .retryAfter(5);
   const expected = `<tool_error code="NoOrder">
   <message>Order "7" &amp; &lt;more></message>
   <recovery>List them.</recovery>
@@ -189,14 +289,22 @@ describe('errors', () => {
   test.each([
     ['returned', () => missing()],
     ['built and returned', () => missing().build()],
-    ['thrown', () => { throw missing(); }],
+    [
+      'thrown',
+      () => {
+        throw missing();
+      },
+    ],
     ['built and rejected', () => Promise.reject(missing().build())],
   ])('read the same when %s', async (_how, handler) => {
     expect(await answerOf(handler)).toMatchObject({ isError: true, text: expected });
   });
 
   test('have a severity, and a warning is no error', async () => {
-    expect(await answerOf(() => f.error('A', 'm').warning())).toMatchObject({ isError: false, text: expect.stringContaining('code="A" severity="warning"') });
+    expect(await answerOf(() => f.error('A', 'm').warning())).toMatchObject({
+      isError: false,
+      text: expect.stringContaining('code="A" severity="warning"'),
+    });
     expect((await answerOf(() => f.error('A', 'm').critical())).text).toContain('severity="critical"');
     expect((await answerOf(() => toolError('A"', { message: 'm' }))).text).toContain('code="A&quot;"');
     expect((await answerOf(() => error('m'))).text).toBe('<tool_error>\n  <message>m</message>\n</tool_error>');
@@ -207,7 +315,9 @@ describe('errors', () => {
     const { text } = await answerOf(crash, f.mutation('t'));
     expect(text).toContain('code="INTERNAL_ERROR">\n  <message>[t/default] boom</message>');
     expect(text).toContain('Check the current state before you repeat it');
-    expect((await answerOf(() => requireCredential('FUSEGATE_TEST_UNSET', 'See the portal.'))).text).toMatch(/MISSING_CREDENTIAL.*See the portal.*will not help/s);
+    expect((await answerOf(() => requireCredential('FUSEGATE_TEST_UNSET', 'See the portal.'))).text).toMatch(
+      /MISSING_CREDENTIAL.*See the portal.*will not help/s,
+    );
   });
 
   test('an unknown tool names no other', async () => {
@@ -218,8 +328,14 @@ describe('errors', () => {
 });
 
 test('credentials reach the manifest, sensitive and required unless their declaration says otherwise', () => {
-  const credentials = defineCredentials({ TEST_KEY: { label: 'Key' }, TEST_URL: { label: 'URL', type: 'url', required: false, default_value: 'https://example.com' } });
-  expect(serve([], { credentials }).manifest.credentials).toMatchObject({ TEST_KEY: { required: true, sensitive: true }, TEST_URL: { required: false, sensitive: false } });
+  const credentials = defineCredentials({
+    TEST_KEY: { label: 'Key' },
+    TEST_URL: { label: 'URL', type: 'url', required: false, default_value: 'https://example.com' },
+  });
+  expect(serve([], { credentials }).manifest.credentials).toMatchObject({
+    TEST_KEY: { required: true, sensitive: true },
+    TEST_URL: { required: false, sensitive: false },
+  });
   expect([optionalCredential('TEST_KEY'), optionalCredential('TEST_URL')]).toEqual([undefined, 'https://example.com']);
 });
 
@@ -244,7 +360,10 @@ describe('the registry', () => {
     router.action('c').describe('Own').handle(echo);
     expect(first.getName()).toBe('a.b');
     expect(serve(first).manifest.tools).toHaveLength(1);
-    expect(serve(router).manifest.tools.map(({ listing }) => listing.description)).toEqual(['About a [READ-ONLY]', 'Own']);
+    expect(serve(router).manifest.tools.map(({ listing }) => listing.description)).toEqual([
+      'About a [READ-ONLY]',
+      'Own',
+    ]);
   });
 });
 
@@ -253,13 +372,29 @@ describe('proxy', () => {
     m.casts({ title: m.string().alias('subject') });
     m.fillable({ update: ['title'] });
   });
-  const client = Object.fromEntries(['get', 'post', 'put', 'delete'].map((method) => [method, async (path, params) => ({ data: [method, path, params] })]));
+  const client = Object.fromEntries(
+    ['get', 'post', 'put', 'delete'].map((method) => [
+      method,
+      async (path, params) => ({ data: [method, path, params] }),
+    ]),
+  );
   const send = async (tool, args) => (await serve(tool, { contextFactory: () => ({ client }) }).call('t', args)).data;
 
   test('picks the method, fills and encodes the path, applies aliases and unwraps', async () => {
-    expect(await send(f.query('t').withString('id').proxy('tasks/:id'), { id: 'a/../b?c#$&' })).toEqual(['get', 'tasks/a%2F..%2Fb%3Fc%23%24%26', {}]);
-    expect(await send(f.mutation('t').withNumber('id').fromModel(Task, 'update').proxy('tasks/:id:close'), { id: 0, title: 'x' })).toEqual(['post', 'tasks/0:close', { subject: 'x' }]);
-    expect(await send(f.action('t').proxy('tasks', { method: 'DELETE', unwrap: false }))).toEqual({ data: ['delete', 'tasks', {}] });
+    expect(await send(f.query('t').withString('id').proxy('tasks/:id'), { id: 'a/../b?c#$&' })).toEqual([
+      'get',
+      'tasks/a%2F..%2Fb%3Fc%23%24%26',
+      {},
+    ]);
+    expect(
+      await send(f.mutation('t').withNumber('id').fromModel(Task, 'update').proxy('tasks/:id:close'), {
+        id: 0,
+        title: 'x',
+      }),
+    ).toEqual(['post', 'tasks/0:close', { subject: 'x' }]);
+    expect(await send(f.action('t').proxy('tasks', { method: 'DELETE', unwrap: false }))).toEqual({
+      data: ['delete', 'tasks', {}],
+    });
   });
 
   test.each(['', '.', '..', undefined])('refuses the path value %j', async (id) => {
