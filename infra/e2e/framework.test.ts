@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { toScript, withTools } from './bundles.ts';
 import { startStack } from './stack.ts';
@@ -44,4 +45,17 @@ test('middleware, state, the state machine and state sync hold in a deployed bun
 
 test('a minimal connector bundles to less than 150 kB', async () => {
   expect((await toScript(withTools(`f.query('ping').handle(() => 'pong')`))).length).toBeLessThan(150_000);
+});
+
+test('loading a connector touches no clock, randomness, timer or secret, so it can be snapshotted', async () => {
+  const [touched, registered] = [[], []];
+  const globals = {
+    __fusegate: { register: (connector) => registered.push(connector), secret: (name) => touched.push(name) },
+  };
+  for (const name of ['Date', 'crypto', 'performance', 'setTimeout', 'URL', 'TextEncoder']) {
+    Object.defineProperty(globals, name, { get: () => void touched.push(name) });
+  }
+  runInNewContext(`Math.random = () => __fusegate.secret('Math.random'); ${await toScript({ source })}`, globals);
+  expect(registered).toHaveLength(1);
+  expect(touched).toEqual([]);
 });

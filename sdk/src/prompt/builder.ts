@@ -38,8 +38,9 @@ export class PromptBuilder<Ctx, Declared = object> {
     return this;
   }
 
-  use<Added>(middleware: Derivation<Ctx, Added>): PromptBuilder<Ctx & Added, Declared>;
-  use<Result>(middleware: InlineMiddleware<Ctx, Result>): PromptBuilder<Ctx & AddedBy<Result>, Declared>;
+  use<Added, Result>(
+    middleware: Derivation<Ctx, Added> | InlineMiddleware<Ctx, Result>,
+  ): PromptBuilder<Ctx & Added & AddedBy<Result>, Declared>;
   use(middleware: Middleware<Ctx>): unknown {
     this.config.middleware.push(middleware);
     return this;

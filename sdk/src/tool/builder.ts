@@ -193,8 +193,9 @@ export class ToolBuilder<Ctx, Input = object> {
   }
 
   /** Runs after the global and the router's middleware. What it adds to the context becomes part of the context's type. */
-  use<Added>(middleware: Derivation<Ctx, Added>): ToolBuilder<Ctx & Added, Input>;
-  use<Result>(middleware: InlineMiddleware<Ctx, Result>): ToolBuilder<Ctx & AddedBy<Result>, Input>;
+  use<Added, Result>(
+    middleware: Derivation<Ctx, Added> | InlineMiddleware<Ctx, Result>,
+  ): ToolBuilder<Ctx & Added & AddedBy<Result>, Input>;
   use(middleware: Middleware<Ctx>): unknown {
     this.spec.middleware = [...this.spec.middleware, checkMiddleware(middleware)];
     return this;

@@ -30,8 +30,9 @@ export class Router<Ctx> {
   }
 
   /** Runs after the global middleware and before each tool's own. */
-  use<Added>(middleware: Derivation<Ctx, Added>): Router<Ctx & Added>;
-  use<Result>(middleware: InlineMiddleware<Ctx, Result>): Router<Ctx & AddedBy<Result>>;
+  use<Added, Result>(
+    middleware: Derivation<Ctx, Added> | InlineMiddleware<Ctx, Result>,
+  ): Router<Ctx & Added & AddedBy<Result>>;
   use(middleware: Middleware<Ctx>): unknown {
     this.settings().middleware.push(checkMiddleware(middleware));
     return this;

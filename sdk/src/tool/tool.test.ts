@@ -11,7 +11,9 @@ import {
   success,
   successStructured,
   toolError,
+  ui,
 } from '@mcpfusion/core';
+import { createMCPFusionTester } from '@mcpfusion/testing';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { manifestSchema } from '../contracts/manifest.ts';
@@ -400,6 +402,20 @@ describe('proxy', () => {
   test.each(['', '.', '..', undefined])('refuses the path value %j', async (id) => {
     const args = id === undefined ? {} : { id };
     expect(await send(f.query('t').withOptionalString('id').proxy('tasks/:id'), args)).toContain('INVALID_PATH_VALUE');
+  });
+
+  test("the backend's reply is presented, and the tester finds its data and UI behind the invalidation", async () => {
+    const registry = f.registry();
+    const presenter = createPresenter('Task')
+      .schema(Task)
+      .ui(({ title }) => [ui.markdown(title)]);
+    registry.register(
+      f.router('tasks').mutation('close').withString('id').returns(presenter).invalidates('tasks.*').proxy(':id/close'),
+    );
+    const post = async (path) => ({ data: { title: path, signingKey: 'k' } });
+    const tester = createMCPFusionTester(registry, { contextFactory: () => ({ client: { post } }) });
+    const { data, uiBlocks } = await tester.callAction('tasks', 'close', { id: 'T-1' });
+    expect([data, uiBlocks]).toEqual([{ title: 'T-1/close' }, [ui.markdown('T-1/close')]]);
   });
 
   test('says what is missing', async () => {
