@@ -2,6 +2,7 @@
 // randomness or a secret while loading, so that a booted connector can be snapshotted.
 export type { Content, Principal } from './contracts/connector.ts';
 export { diffContracts, diffManifests, type Change, type ContractDiff } from './contracts/diff.ts';
+export * from './database/index.ts';
 export { initMCPFusion, type Fusion } from './fusion.ts';
 export { auditTrail, type AuditEvent } from './middleware/audit-trail.ts';
 export { inputFirewall, type Judge } from './middleware/input-firewall.ts';
@@ -25,6 +26,7 @@ export { defineResource, type Resource } from './resource/resource.ts';
 export { content, respond } from './response/content.ts';
 export { success, successStructured, type ToolResponse } from './response/response.ts';
 export { error, ToolError, toolError } from './response/tool-error.ts';
+export * from './rest/index.ts';
 export type { ServerOptions } from './server/connector.ts';
 export { defineCredentials, optionalCredential, requireCredential, type Credential } from './server/credentials.ts';
 export * from './server/start-server.ts';

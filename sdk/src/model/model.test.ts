@@ -71,6 +71,14 @@ test('a new column stays inside until it is declared, and hidden names go at eve
   expect(show({ ...User.schema }, row).data).not.toHaveProperty('password');
 });
 
+test('a field may be named like a member of every object', () => {
+  const model = defineModel('Car', (m) => m.casts({ constructor: m.string(), valueOf: m.number() }));
+  expect(show(model, [{ constructor: 'Lotus' }, { valueOf: 1 }]).data).toEqual([
+    { constructor: 'Lotus' },
+    { valueOf: 1 },
+  ]);
+});
+
 test('the labels of visible fields become rules', () => {
   expect(show(User, { name: 'Ada' }).systemRules).toEqual([
     'name: Full name',

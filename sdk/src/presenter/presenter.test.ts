@@ -189,7 +189,7 @@ describe('blocks', () => {
     ]);
   });
 
-  test('data can neither close a tag nor open one, and the data itself is unchanged', () => {
+  test('data can neither close a tag nor open one, and the data itself is unchanged', async () => {
     const tags = [
       'ui_passthrough',
       'domain_rules',
@@ -228,7 +228,7 @@ describe('blocks', () => {
       ];
       return all.join().match(new RegExp(`<[\\s/]*(${tags.join('|')})\\b`, 'gi')).length;
     };
-    fc.assert(
+    await fc.assert(
       fc.property(fc.string({ unit: piece, minLength: 1 }), (ref) => {
         expect(countTags(ref)).toBe(countTags('plain'));
         const { data, uiBlocks } = view(made, { ref });

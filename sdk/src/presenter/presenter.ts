@@ -174,7 +174,9 @@ export class Presenter<Item = unknown, Ctx = unknown> {
   /** Presents the value under `key` with another Presenter, which strips it and adds its own blocks. */
   embed(key: string, presenter: AnyPresenter<Ctx>): this {
     assertPresenter(presenter, `Presenter "${this.name}": .embed()`);
-    if (presenter.reaches(this)) throw new TypeError(`Presenter "${this.name}" cannot embed itself.`);
+    const leadsBack = (inner: Presenter): boolean =>
+      Object.is(inner, this) || inner.embeds.some((embed) => leadsBack(embed.presenter));
+    if (leadsBack(presenter)) throw new TypeError(`Presenter "${this.name}" cannot embed itself.`);
     this.embeds.push({ key, presenter });
     return this;
   }
@@ -230,10 +232,6 @@ export class Presenter<Item = unknown, Ctx = unknown> {
         }),
       }),
     };
-  }
-
-  private reaches(other: object): boolean {
-    return this === other || this.embeds.some(({ presenter }) => presenter.reaches(other));
   }
 
   /** The data that may leave: cut, stripped, embedded and masked, in that order. */

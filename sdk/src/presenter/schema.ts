@@ -73,17 +73,22 @@ function compileShape(shape: Shape, scope: Scope): Reader {
   for (const name of hidden) scope.found.hidden.add(name);
   const members = Object.entries(shape)
     .filter(([key]) => !hidden.has(key) && key !== '__proto__')
-    .map(([key, member]) => ({ key, read: compileMember(member, { ...scope, hidden, path: [...scope.path, key] }) }));
+    .map(([key, member]) => ({
+      key,
+      isBuiltIn: key in Object.prototype,
+      read: compileMember(member, { ...scope, hidden, path: [...scope.path, key] }),
+    }));
   const warn = warnWhenEmptied(describePlace(scope));
 
   return (value) => {
     if (!isRecord(value)) return mismatch('an object', value);
     const kept: Record<string, unknown> = {};
     let empty = true;
-    for (const { key, read } of members) {
+    for (const { key, isBuiltIn, read } of members) {
       let field: unknown;
       try {
-        field = read(value[key]);
+        // Rows may have getters on their prototype, but the `constructor` that every object inherits is no field.
+        field = read(isBuiltIn && !Object.hasOwn(value, key) ? undefined : value[key]);
       } catch (error) {
         rethrowAt(key, error);
       }

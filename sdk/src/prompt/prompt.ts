@@ -106,8 +106,11 @@ export function createPrompt<Ctx, Declared>(id: string, config: PromptConfig<Ctx
   return { getName: () => id, compile };
 }
 
+declare const CONTEXT: unique symbol;
+
 /** The prompts of one connector. Pass it as `startServer({ prompts })`. */
-export class PromptRegistry<_Ctx = void> {
+export class PromptRegistry<Ctx = void> {
+  declare readonly [CONTEXT]?: Ctx;
   private readonly prompts = new Catalog<Prompt>();
 
   register(prompt: Prompt): this {

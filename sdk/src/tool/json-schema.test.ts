@@ -61,7 +61,7 @@ test.each([
   expect(() => f.query('t').withSchema('value', schema)).toThrow(TypeError),
 );
 
-test('agrees with zod on the JSON Schema that zod writes', () => {
+test('agrees with zod on the JSON Schema that zod writes', async () => {
   const schema = z.union([
     z.strictObject({ a: z.int().min(0), b: z.string().optional() }),
     z.array(z.union([z.boolean(), z.null(), z.record(z.string(), z.number())])).max(2),
@@ -70,8 +70,10 @@ test('agrees with zod on the JSON Schema that zod writes', () => {
   const leaf = fc.constantFrom(-1, 0, 1.5, '', true, null);
   const object = fc.dictionary(fc.constantFrom('a', 'b', 'c'), leaf);
   const values = fc.oneof(leaf, object, fc.array(fc.oneof(leaf, object), { maxLength: 3 }));
-  fc.assert(
-    fc.property(values, (value) => check(value) === schema.safeParse(value).success),
+  await fc.assert(
+    fc.property(values, (value) => {
+      expect(check(value)).toBe(schema.safeParse(value).success);
+    }),
     { seed: 5, numRuns: 2000 },
   );
 });
