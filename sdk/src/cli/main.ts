@@ -20,6 +20,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<CommandModu
   remote: ['set or show where the project deploys', () => import('./commands/remote.ts')],
   token: ['save, show or clear the deploy token', () => import('./commands/token.ts')],
   deploy: ['bundle the connector and upload it', () => import('./commands/deploy.ts')],
+  connect: ['connect a stdio-only MCP client to a server', () => import('./connect/command.ts')],
   upgrade: ["renew the project's copy of the SDK", () => import('./commands/upgrade.ts')],
 };
 
