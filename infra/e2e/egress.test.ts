@@ -103,7 +103,7 @@ test('a seal that could not hold is refused', async () => {
     { value: 'postgres://ann@db.test/shop', hosts },
     { value: 'postgres://ann@db.test/shop?sslkey=key.pem' },
   ]) {
-    expect((await stack.api('PUT', `/servers/${id}/secrets/KEY`, body)).status, JSON.stringify(body)).toBe(400);
+    expect((await stack.api('PUT', `/servers/${id}/secrets/KEY`, body)).status).toBe(400);
   }
 });
 

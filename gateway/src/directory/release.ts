@@ -47,7 +47,9 @@ export async function loadRelease(
   const allowHosts = hostsSchema.parse(server.egressHosts);
   const ids = await tx.secret.findMany({ where: { serverId }, select: { id: true }, orderBy: { id: 'asc' } });
   const certificate = await tx.clientCertificate.findFirst({ where: { serverId } });
-  const version = hash('sha256', JSON.stringify([id, ids, allowHosts, tenant.egressOpenings, certificate?.id]));
+  // Database connections depend on this alone, and so outlast a redeploy.
+  const access = hash('sha256', JSON.stringify([ids, allowHosts, tenant.egressOpenings, certificate?.id]));
+  const version = hash('sha256', id + access);
   if (previous?.target.version === version) return previous;
 
   const deployment = await tx.deployment.findUniqueOrThrow({ where: { id }, select: { manifest: true, hash: true } });
@@ -62,7 +64,7 @@ export async function loadRelease(
     certificate: certificate ? readClientCertificate(keyring, certificate) : undefined,
     secrets: sealed,
   };
-  const asker = { tenantId: tenant.id, serverId, version, network, databases };
+  const asker = { tenantId: tenant.id, serverId, version: access, network, databases };
   return {
     id,
     manifest,

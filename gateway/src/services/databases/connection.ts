@@ -43,7 +43,7 @@ export class Connection extends pg.Client {
     // A lost connection is reported to its statement, and also as an event that would end the process.
     this.on('error', () => wire.destroy());
     // After a failed login the driver waits for the server to hang up.
-    const hangUp = (): void => void process.nextTick(() => wire.destroy());
+    const hangUp = (): void => process.nextTick(() => wire.destroy());
     this.connection.on('error', hangUp).on('errorMessage', hangUp);
     this.once('connect', () => this.connection.off('errorMessage', hangUp));
   }

@@ -12,7 +12,7 @@ import { createServices } from '../services.ts';
 const postgresUrl = process.env.TEST_DATABASE_URL && (await createDatabase(process.env.TEST_DATABASE_URL));
 
 /** Gives a function that opens one call of a server whose credential DB holds `url`. */
-function startHost(url, { open = '127.0.0.1', ca = undefined, neverDial = [], ...databaseLimits } = {}) {
+function startHost(url, { open = '127.0.0.1', ca, neverDial = [], ...databaseLimits } = {}) {
   const egress = createEgress({ allowPrivate: parseCidrs(open), neverDial, ca });
   const services = createServices({
     backends: {},
@@ -21,7 +21,7 @@ function startHost(url, { open = '127.0.0.1', ca = undefined, neverDial = [], ..
     now: Date.now,
     log: pino({ enabled: false }),
   });
-  onTestFinished(async () => void (await services.close(), await egress.close()));
+  onTestFinished(() => services.close().then(() => egress.close()));
   const databases = new Map([['DB', parseConnectionString(url)]]);
   return ({ tenantId = 'acme', serverId = 's' } = {}) => {
     const line = services.open({
@@ -148,7 +148,7 @@ describe.runIf(postgresUrl)('on PostgreSQL', () => {
       `SELECT null AS ${'a'.repeat(60)}, null AS ${'b'.repeat(60)} FROM generate_series(1, 100)`,
       'COPY (SELECT generate_series(1, 1e15)) TO STDOUT',
     ]) {
-      await expect(ask(sql), sql).rejects.toMatchObject({ code: 'result_too_large' });
+      await expect(ask(sql)).rejects.toMatchObject({ code: 'result_too_large' });
     }
     expect((await ask('SELECT generate_series(1, 100)')).rows).toHaveLength(100);
     expect((await ask("SELECT repeat('x', 9800) AS x")).rows[0].x).toHaveLength(9800);

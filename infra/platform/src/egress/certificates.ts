@@ -4,5 +4,5 @@ import { X509Certificate } from 'node:crypto';
 export function splitCertificates(pem: string): string[] {
   const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g);
   if (!blocks) throw new Error('it holds no certificate');
-  return blocks.map((block) => new X509Certificate(block).toString());
+  return blocks.map((block) => new X509Certificate(block.replace(/\r\n?/g, '\n')).toString());
 }

@@ -13,9 +13,9 @@ test('a URL gives its fields, with defaults that owe nothing to the environment'
   });
 });
 
-test('any encoded user and password come back as they were', () => {
+test('any encoded user and password come back as they were', async () => {
   const text = fc.string({ unit: 'grapheme', minLength: 1 }).filter((part) => !part.includes('\0'));
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, (user, password) => {
       const url = `postgres://${encodeURIComponent(user)}:${encodeURIComponent(password)}@db.test/shop`;
       expect(parseConnectionString(url)).toMatchObject({ user, password, host: 'db.test', database: 'shop' });

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import { connect, createServer as createTcpServer } from 'node:net';
@@ -72,12 +71,15 @@ test('a kept connection serves neither another tenant nor its own once the openi
 test('each redirect is judged again, and credentials stay with their origin', async () => {
   using closed = await listen(createServer(sayOk), '127.0.0.2');
   using backend = await listen(
-    createServer(async (request, response) => {
-      const [, status, location] = request.url.split('/').map(decodeURIComponent);
-      const seen = { method: request.method, ...request.headers, body: await text(request) };
-      if (status === 'loop') response.writeHead(302, { location: '/loop' }).end();
-      else response.writeHead(Number(status) || 200, location ? { location } : {}).end(JSON.stringify(seen));
-    }),
+    createServer(
+      (request, response) =>
+        void text(request).then((body) => {
+          const [, status, location] = request.url.split('/').map(decodeURIComponent);
+          const seen = { method: request.method, ...request.headers, body };
+          if (status === 'loop') response.writeHead(302, { location: '/loop' }).end();
+          else response.writeHead(Number(status) || 200, location ? { location } : {}).end(JSON.stringify(seen));
+        }),
+    ),
   );
   const origin = `http://api.test:${backend.port}`;
   const fetch = guard().fetchFor({ ...policy, allowHosts: ['api.test', 'cdn.test', '127.0.0.2'] });
@@ -130,7 +132,7 @@ test('a body is streamed, and its connection ends when it is cancelled, aborted 
   const controller = new AbortController();
   const aborted = await egress.fetchFor(policy)(url, { signal: controller.signal });
   controller.abort();
-  await expect(aborted.text()).rejects.toThrow();
+  await expect(aborted.text()).rejects.toThrow('aborted');
   await expect(read(egress.fetchFor(policy, { timeoutMs: 50 })(url))).rejects.toThrow('ETIMEDOUT');
   const served = () => backend.sockets.filter((socket) => socket.bytesRead > 0 && !socket.destroyed);
   await vi.waitFor(() => expect(served()).toEqual([]), 9000);
@@ -190,11 +192,10 @@ test.each(['http', 'https'])('an %s proxy is asked for the address that was chec
   using backend = await listen(createHttpsServer(certificates.server, sayOk));
   const tunnels = [];
   const server = scheme === 'https' ? createHttpsServer(certificates.server) : createServer();
-  server.on('connect', async ({ url, headers }, socket) => {
+  server.on('connect', ({ url, headers }, socket) => {
     if (headers['proxy-authorization'] !== `Basic ${btoa('ann:p@ss')}`) return socket.end('HTTP/1.1 407 No\r\n\r\n');
     tunnels.push(url);
     const onward = connect(backend.port, '127.0.0.1').on('error', () => {});
-    await once(onward, 'connect');
     socket.on('error', () => {}).write('HTTP/1.1 200 OK\r\n\r\n');
     socket.pipe(onward).pipe(socket);
   });

@@ -10,6 +10,7 @@ export interface FetchLimits {
   callId?: string;
 }
 
+const MAX_TIMER_MS = 2 ** 31 - 1;
 const STATUSES_WITHOUT_BODY = [204, 205, 304];
 
 function toResponse({ url, redirected, body, ...head }: EgressResponse, end: () => void): Response {
@@ -37,7 +38,8 @@ export function createFetch(
     const asked = new Request(input, init);
     const body = asked.body ? await asked.bytes() : undefined;
     const ending = new AbortController();
-    const timer = setTimeout(() => ending.abort(new DOMException('', 'TimeoutError')), timeoutMs).unref();
+    const overdue = (): void => ending.abort(new DOMException('', 'TimeoutError'));
+    const timer = setTimeout(overdue, Math.min(timeoutMs, MAX_TIMER_MS)).unref();
     // This holds on to `asked`, whose signal stops following the caller's once it is collected.
     const end = (): void => (clearTimeout(timer), ending.abort(asked.signal.reason));
     if (asked.signal.aborted) end();

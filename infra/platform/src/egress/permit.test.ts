@@ -83,7 +83,7 @@ test('our own stores stay closed under every name, when everything is open', asy
   const all = { open: '0.0.0.0/0,::/0', neverDial };
   const closed =
     '10.0.0.5:5432 [::ffff:10.0.0.5]:5432 127.0.0.2:6379 0.0.0.0:6379 [::1]:6379 10.0.0.7:6379 11.0.0.1:7000';
-  for (const place of closed.split(' ')) expect(await judge(`https://${place}`, all), place).toBe('egress_denied');
+  for (const place of closed.split(' ')) expect(await judge(`https://${place}`, all)).toBe('egress_denied');
   expect(await judge('https://10.0.0.6:5432', all)).toEqual(['10.0.0.6']);
   expect(await judge('https://10.0.0.5:443', all)).toEqual(['10.0.0.5']);
 });

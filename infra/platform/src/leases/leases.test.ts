@@ -20,7 +20,7 @@ async function startRedisNode(lifeMs?) {
 
 function ask(lease, tenantId, name = 'job') {
   const controller = new AbortController();
-  const asked = { isHeld: false, end: () => controller.abort(new Error('ended')), granted: undefined };
+  const asked = { isHeld: false, end: () => controller.abort(new Error('ended')), granted: Promise.resolve(false) };
   asked.granted = lease(tenantId, name, controller.signal).then(() => (asked.isHeld = true));
   return asked;
 }
@@ -100,7 +100,7 @@ describe.runIf(redisUrl)('between nodes', () => {
     const next = ask(living.lease, tenantId);
     expect(await next.granted).toBe(true);
     const refused = ask(dying.lease, tenantId, 'other');
-    await expect(refused.granted).rejects.toThrow();
+    await expect(refused.granted).rejects.toThrow(/closed|writeable/);
     [held, next, refused].forEach(({ end }) => end());
   });
 });
