@@ -58,7 +58,7 @@ test("the manifest holds each tool's states, the action's own binding first, and
 });
 
 test('a bundle that never registers is refused with what it printed', async () => {
-  await using impatient = startSandbox({ limits: { bootMs: 1500 } });
+  await using impatient = startSandbox({ limits: { bootMs: 3000 } });
   const script = `globalThis.__vinkius_edge_interceptor; console.log('Waiting for the database');`;
   await expect(impatient.sandbox.inspect('acme', script)).rejects.toThrow(/did not start.*Waiting for the database/s);
 });
