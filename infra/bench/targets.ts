@@ -9,6 +9,7 @@ import { alternate, CONNECTIONS, ordersJob, round } from './measure.ts';
 import type { Job } from './wrk.ts';
 
 const STDIO_CALLS = 20_000;
+const STDIO_ROUNDS = 7;
 const CLIENT = { name: 'bench', version: '1' };
 
 function inModernEra(job: Job): Job {
@@ -66,6 +67,11 @@ export async function run(): Promise<void> {
     record(name, results.get(own)?.perSecond, results.get(peer)?.perSecond);
   }
   const peerArgs = [join(import.meta.dirname, 'peers/sdk-2-stdio.ts')];
-  record('stdio, against 2.6', await measureStdio(args, job), await measureStdio(peerArgs, job));
+  const [own, peer]: [number[], number[]] = [[], []];
+  while (own.length < STDIO_ROUNDS) {
+    own.push(await measureStdio(args, job));
+    peer.push(await measureStdio(peerArgs, job));
+  }
+  record('stdio, against 2.6', ...[own, peer].map((rates) => rates.sort((a, b) => a - b)[STDIO_ROUNDS >> 1]));
   console.table(rows);
 }

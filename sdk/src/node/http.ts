@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { localhostAllowedHostnames, readRequestBody } from '@modelcontextprotocol/server';
 import type { HttpOptions, RunningServer } from '../server/options.ts';
@@ -44,8 +45,13 @@ export async function serveOverHttp(
     throw error;
   }
   const listener = getRequestListener(
-    (request) =>
-      new URL(request.url).pathname === PATH ? endpoint.fetch(request) : refuse(404, `The MCP endpoint is ${PATH}.`),
+    async (request) => {
+      if (new URL(request.url).pathname !== PATH) return refuse(404, `The MCP endpoint is ${PATH}.`);
+      const response = await endpoint.fetch(request);
+      // A stream opens before its call has run. One turn later most calls are done, and go out in a single write.
+      if (response.headers.get('content-type') === 'text/event-stream') await nextTurn();
+      return response;
+    },
     // The connector's own `Request` and `Response` must stay the standard ones.
     { overrideGlobalObjects: false },
   );
