@@ -8,7 +8,7 @@ import { round } from './measure.ts';
 import { quantile, timeMs } from './wake-timing.ts';
 import { startWorkerd } from './wake-workerd.ts';
 
-const ROUNDS = 21;
+const ROUNDS = 15;
 const PARAMS = { name: 'find_orders', arguments: { customer: 'acme', limit: 5 } };
 
 function check(result: { isError?: boolean }): void {
@@ -22,10 +22,9 @@ async function prepare(stack: Stack, script: string, tenantId?: string): Promise
   return async () => check(await server.call(PARAMS.name, PARAMS.arguments));
 }
 
-export async function run(): Promise<void> {
-  const script = await toScript({ entry: join(import.meta.dirname, 'wake-connector.ts') });
+async function compare(stack: Stack, file: string): Promise<void> {
+  const script = await toScript({ entry: join(import.meta.dirname, file) });
   await using workerd = await startWorkerd(script);
-  await using stack = await startStack();
   const tenantId = await stack.createTenant();
   const onWorkerd = async (id: number): Promise<void> =>
     check(bodyOf(await send('POST', `${workerd.url}/${id}`, { body: PARAMS })));
@@ -40,16 +39,22 @@ export async function run(): Promise<void> {
   const times = new Map(Object.keys(contenders).map((name): [string, number[]] => [name, []]));
   for (let id = 0; id <= ROUNDS; id++) {
     for (const [name, ready] of Object.entries(contenders)) {
-      const ms = await timeMs(await ready(id), { afterQuietMs: 200 });
+      const ms = await timeMs(await ready(id), { afterQuietMs: 150 });
       if (id > 0) times.get(name)?.push(ms);
     }
   }
 
   const [peerMs = NaN] = [...times.values()].map((all) => quantile(all, 0.5));
-  console.log(`First call of a ${round(script.length / 1000)} kB connector, ${ROUNDS} rounds`);
+  console.log(`First call of ${file} (${round(script.length / 1000)} kB), ${ROUNDS} rounds`);
   const rows = [...times].map(([name, all]) => {
     const [median, p90] = [quantile(all, 0.5), quantile(all, 0.9)];
     return [name, { 'median ms': round(median, 1), 'p90 ms': round(p90, 1), 'of workerd': round(median / peerMs, 2) }];
   });
   console.table(Object.fromEntries(rows));
+}
+
+export async function run(): Promise<void> {
+  await using stack = await startStack();
+  await compare(stack, 'wake-connector-sdk.ts');
+  await compare(stack, 'wake-connector-clients.ts');
 }

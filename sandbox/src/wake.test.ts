@@ -104,8 +104,9 @@ describe('a snapshot', () => {
     const target = await own.deploy(COUNTER);
     const folder = join(own.dataDir, 'snapshots');
     const [name = ''] = await readdir(folder);
-    expect((await stat(join(folder, name))).mode & 0o777).toBe(0o600);
-    await writeFile(join(folder, name), Buffer.alloc(100_000, 7));
+    const { mode, size } = await stat(join(folder, name));
+    expect(mode & 0o777).toBe(0o600);
+    await writeFile(join(folder, name), Buffer.alloc(size, 7));
     expect(await wake(target, own)).toEqual({ from: 'snapshot,source', result: 1 });
     await until(async () => expect((await wake(target, own)).from).toBe('codeCache'));
     await rm(folder, { recursive: true });

@@ -2,7 +2,7 @@
 // code made it and goes only to that tenant's worker. Nothing but a throwaway worker of this node ever supplies one.
 import { createHash, hash, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { open, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Log } from '@fusegate/platform';
 import type { Limits } from '../limits.ts';
@@ -38,6 +38,14 @@ export function describeRuntime(sandboxFolder: string, limits: Limits): string {
   return digest.digest('hex');
 }
 
+/** In one read, where `readFile` would go back and forth to its thread for each 512 kB while a call waits. */
+async function readWhole(path: string, size: number): Promise<Uint8Array> {
+  await using file = await open(path);
+  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(size + 1));
+  if (bytesRead !== size) throw new Error(`${path} has changed in size.`);
+  return buffer.subarray(0, size);
+}
+
 export class Images {
   readonly #options: ImagesOptions;
   /** Sizes by file name, the least recently used first. */
@@ -65,7 +73,7 @@ export class Images {
     if (!kind) return undefined;
     const name = this.#nameOf(bundle, kind);
     try {
-      const bytes = await readFile(join(this.#options.folder, name));
+      const bytes = await readWhole(join(this.#options.folder, name), this.#files.get(name) ?? 0);
       if (this.#files.has(name)) this.#note(name, bytes.length);
       return { kind, bytes };
     } catch (error) {

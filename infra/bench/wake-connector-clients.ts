@@ -1,6 +1,9 @@
-// A large connector as authors write them: all of zod, a JWT library, and forty tools with their schemas.
+// A connector whose libraries do little as they load: zod, a JWT library, three HTTP clients, and forty tools.
 import { initMCPFusion, startServer } from '@mcpfusion/core';
+import { Octokit } from '@octokit/core';
+import axios from 'axios';
 import * as jose from 'jose';
+import ky from 'ky';
 import { z } from 'zod';
 import { findOrders } from './orders.ts';
 
@@ -23,4 +26,9 @@ for (let index = 1; index < 40; index++) {
       .handle(({ token, library }) => [reply.parse(jose.decodeJwt(token)), Object.keys(library === 'z' ? z : jose)]),
   );
 }
+const github = new Octokit();
+const backend = axios.create({ baseURL: 'https://backend.invalid' });
+registry.register(f.query('repositories').handle(() => github.request('GET /user/repos')));
+registry.register(f.query('status').handle(() => backend.get('/status')));
+registry.register(f.query('health').handle(() => ky('https://backend.invalid/health').json()));
 void startServer({ name: 'large', registry });
