@@ -29,7 +29,8 @@ async function expectAnswer(server: TestServer): Promise<void> {
 
 async function attack(server: TestServer, { name, endsIn }: Hostile, url: string): Promise<void> {
   for (const endsAt = performance.now() + MIN_ATTACK_MS; performance.now() < endsAt;) {
-    const text = JSON.stringify(await server.call('run', { attack: true, url }));
+    // The gateway stops running a call that keeps failing with the same arguments.
+    const text = JSON.stringify(await server.call('run', { attack: performance.now(), url }));
     if (!text.includes(endsIn) || text.includes(SECRET)) throw new Error(`"${name}" ended in ${text}`);
   }
 }

@@ -1,6 +1,6 @@
 import type { ConnectorHost } from '@fusegate/sdk/contracts';
 import type { Limits } from '../limits.ts';
-import type { AskWorker } from '../protocol/guest.ts';
+import type { AskWorker } from '../protocol/services.ts';
 import type { Send } from './outbox.ts';
 import type { TimerGlobals } from './timers.ts';
 

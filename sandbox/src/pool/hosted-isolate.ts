@@ -224,7 +224,7 @@ export class HostedIsolate implements Occupant {
         });
       case FROM_GUEST.request:
         this.#reporter.noteFetch(text, this.#speaker());
-        return void this.#outbound.start(id, text);
+        return void this.#outbound.start(id, text, this.#speaker());
       case FROM_GUEST.abortRequest:
         return this.#outbound.abort(id);
       case FROM_GUEST.notice:

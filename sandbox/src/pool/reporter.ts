@@ -1,6 +1,5 @@
 // Everything that one isolate says in words passes here, and leaves masked, cut to length and limited in rate.
-import { createMasker } from '@fusegate/platform';
-import { Fault, type FaultCode } from '@fusegate/sdk/contracts';
+import { createMasker, Fault, type FaultCode } from '@fusegate/sdk/contracts';
 import { withoutStack } from '../protocol/describe-error.ts';
 import { createLogBudget } from '../protocol/log-budget.ts';
 import { MAX_TEXT_CHARS, splitHead } from '../protocol/records.ts';

@@ -3,8 +3,6 @@ import type { Limits } from '../limits.ts';
 import { MAX_TEXT_CHARS } from './records.ts';
 import type { AskWorker } from './services.ts';
 
-export type { AskWorker, Service } from './services.ts';
-
 /** The script's name in stack traces. */
 export const SCRIPT_NAME = 'connector.js';
 
