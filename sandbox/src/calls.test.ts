@@ -38,7 +38,9 @@ describe('a call', () => {
       return reason ??= channel.signal.reason?.name ?? null;`;
     const target = targetOf(scriptOf(body, 'let reason;'));
     await call(target);
-    await expect(call(target, { wait: true }, { timeoutMs: 500 })).rejects.toMatchObject({ code: 'deadline_exceeded' });
+    await expect(call(target, { wait: true }, { timeoutMs: 1500 })).rejects.toMatchObject({
+      code: 'deadline_exceeded',
+    });
     await until(async () => expect(await call(target)).toBe('TimeoutError'));
   });
 
@@ -97,8 +99,8 @@ describe('a call', () => {
     await Promise.all(ids.map((id) => call(target, { id }, { callId: id })));
     const lines = outputsOf(target).map(({ callId, text }) => [callId, text]);
     expect(Object.fromEntries(lines)).toEqual(Object.fromEntries(ids.map((id) => [id, id])));
-    expect(Object.fromEntries(harness.fetches.map(({ callId, method, origin }) => [callId, [method, origin]]))).toEqual(
-      Object.fromEntries(ids.map((id) => [id, [['PUT', 'POST', 'PATCH'][Number(id) % 3], backend.url]])),
+    expect(Object.fromEntries(harness.fetches.map(({ callId, method }) => [callId, method]))).toEqual(
+      Object.fromEntries(ids.map((id) => [id, ['PUT', 'POST', 'PATCH'][Number(id) % 3]])),
     );
   });
 });
@@ -161,7 +163,7 @@ describe("a call's channel", () => {
 
   test.each([
     ['throws', 'throw 1;', 30_000],
-    ['misses its deadline', 'await sleep(1e6);', 1000],
+    ['misses its deadline', 'await sleep(1e6);', 1500],
     ['exhausts its heap', 'for (const kept = []; ; ) kept.push(new Array(1e5).fill(1.5));', 30_000],
   ])('closes services when the call %s', async (_, ending, timeoutMs) => {
     const closings: boolean[] = [];

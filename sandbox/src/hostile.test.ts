@@ -1,23 +1,24 @@
 import { mkdir, mkdtempDisposable, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { startBackend } from '../../infra/e2e/loopback.ts';
-import { startSandbox, targetOf } from './fixtures/harness.ts';
+import { startSandbox, targetOf, type Harness } from './fixtures/harness.ts';
 import { HOSTILE, SECRET } from './fixtures/hostile.ts';
 import { scriptOf } from './fixtures/scripts.ts';
 
 // Lower than the defaults, which the neighbours benchmark runs these same connectors under, only to be quick.
-const harness = startSandbox({ limits: { cpuMs: 700, workerRssMb: 400, maxRequestsPerCall: 50 } });
-const { call } = harness;
-afterAll(() => harness[Symbol.asyncDispose]());
+const LIMITS = { workerRssMb: 400, maxRequestsPerCall: 50 };
 
 const FINE = { content: [{ type: 'text', text: 'fine' }] };
 const neighbour = targetOf(scriptOf('await sleep(2); return ++count;', 'let count = 0;'), { tenantId: 'neighbour' });
-let neighbourCalls = 0;
 
 test.each(HOSTILE)('$name: ends in $endsIn, and both tenants are served', async ({ name, script, endsIn }) => {
   await using backend = await startBackend();
+  await using harness = startSandbox({ limits: { ...LIMITS, ...(endsIn === 'cpu_limit_exceeded' && { cpuMs: 500 }) } });
+  const { call } = harness;
+  let neighbourCalls = 0;
+  expect(await call(neighbour)).toBe(++neighbourCalls);
   const target = targetOf(script, { tenantId: name, secrets: { KEY: SECRET } });
   expect(await call(target)).toEqual(FINE);
 
@@ -32,13 +33,13 @@ test.each(HOSTILE)('$name: ends in $endsIn, and both tenants are served', async 
   const fault = await outcome;
   expect(fault).toMatchObject({ code: endsIn });
   expect(fault.message).not.toMatch(/\n\s+at |connector\.js/);
-  expect(fault.message + JSON.stringify([harness.outputs.splice(0), harness.logged.splice(0)])).not.toContain(SECRET);
+  expect(fault.message + JSON.stringify([harness.outputs, harness.logged])).not.toContain(SECRET);
   expect(backend.requests.length).toBeLessThanOrEqual(50);
   expect(await call(target)).toEqual(FINE);
 });
 
 /** Stands in for a worker that its guest has taken over: it runs `onBoot` in place of an isolate. */
-async function withRogueWorker(onBoot: string, use: (rogue: typeof harness) => Promise<void>) {
+async function withRogueWorker(onBoot: string, use: (rogue: Harness) => Promise<void>) {
   await using dist = await mkdtempDisposable(join(tmpdir(), 'fusegate-dist-'));
   await mkdir(join(dist.path, 'sandbox'));
   await writeFile(

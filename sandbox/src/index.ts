@@ -1,4 +1,4 @@
-export type { ConnectorFetch, ConnectorOutput, SandboxObserver, SandboxStats } from './pool/observer.ts';
+export type { ConnectorOutput, SandboxObserver, SandboxStats } from './pool/observer.ts';
 export { createSandbox, type Sandbox, type SandboxOptions } from './pool/sandbox.ts';
 export type { CallListener, CallServices, Target } from './pool/target.ts';
 export { applyUploadClaims } from './published/claims.ts';

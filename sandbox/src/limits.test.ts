@@ -5,7 +5,6 @@ import { scriptOf } from './fixtures/scripts.ts';
 import { until } from './fixtures/until.ts';
 
 const limits = {
-  cpuMs: 1000,
   maxResultBytes: 10_000,
   maxConcurrentCalls: 4,
   maxTimers: 10,
@@ -64,7 +63,8 @@ test('log lines and notices past their rate are dropped, and the call goes on', 
 test('the CPU limit bounds one uninterrupted run, and not their sum', async () => {
   const body =
     'for (let i = 0; i < 15; i++) { for (const end = Date.now() + 100; Date.now() < end; ); await sleep(1); }';
-  expect(await call(targetOf(scriptOf(`${body} return 0;`)))).toBe(0);
+  await using strict = startSandbox({ limits: { cpuMs: 1000 } });
+  expect(await strict.call(targetOf(scriptOf(`${body} return 0;`)))).toBe(0);
 });
 
 test("the heap limit discards one isolate, and leaves the tenant's others as they were", async () => {

@@ -19,19 +19,20 @@ import {
 import { faultOfStop, faultOfWorkerEnd, notStarted, resultTooDeep, resultTooLarge, tooManyCalls } from './faults.ts';
 import { Outbound, type Network } from './outbound.ts';
 import { PendingCalls, type CallOrder } from './pending-calls.ts';
-import { Reporter, type Audience } from './reporter.ts';
+import { Reporter, type Output } from './reporter.ts';
 import { ServiceRequests } from './service-requests.ts';
 import type { Start } from './starts.ts';
 import type { Target } from './target.ts';
 import type { Occupant, WorkerEnd, WorkerProcess } from './worker-process.ts';
 
-interface IsolateOptions extends Audience {
+interface IsolateOptions {
   config: GuestConfig;
   limits: Limits;
   log: Log;
   /** These two are absent during an inspection. */
   network?: Network;
   target?: Target;
+  onOutput(this: void, output: Output): void;
   onRegistered?(manifestJson: string): void;
   /** No call has started, and all still wait: `boot` it again, or `close` it. */
   onSnapshotFailed?(): void;
@@ -63,7 +64,7 @@ export class HostedIsolate implements Occupant {
     const reply = (kind: string, id: number, text: string): void => this.#send(formatRecord(kind, id, text));
     this.#options = options;
     this.#limits = limits;
-    this.#reporter = new Reporter(options, config.secrets, limits.maxLogLinesPerSecond);
+    this.#reporter = new Reporter(options.onOutput, config.secrets, limits.maxLogLinesPerSecond);
     this.#spendNotice = createLogBudget(2 * limits.maxNoticesPerSecond);
     this.#services = new ServiceRequests({ target, limits, inFlight: network?.inFlight ?? { bytes: 0 }, log, reply });
     this.#outbound = new Outbound({ network, limits, reply, longestWaitMs: () => this.#calls.longestWaitMs() });
@@ -223,7 +224,6 @@ export class HostedIsolate implements Occupant {
           callId: this.#speaker(),
         });
       case FROM_GUEST.request:
-        this.#reporter.noteFetch(text, this.#speaker());
         return void this.#outbound.start(id, text, this.#speaker());
       case FROM_GUEST.abortRequest:
         return this.#outbound.abort(id);

@@ -2,15 +2,12 @@ import type { LOG_LEVELS } from '../protocol/records.ts';
 
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
-export interface Origin {
+export interface ConnectorOutput {
   tenantId: string;
   serverId: string;
   bundleHash: string;
   /** The connector's own claim, among the calls pending in its isolate. Use it as a label, never to decide access. */
   callId: string | undefined;
-}
-
-export interface ConnectorOutput extends Origin {
   /** `error` is a throw that the connector did not catch, or the reason why its isolate was discarded. */
   source: 'console' | 'error';
   level: LogLevel;
@@ -18,18 +15,8 @@ export interface ConnectorOutput extends Origin {
   text: string;
 }
 
-export interface ConnectorFetch extends Origin {
-  method: string;
-  /** Scheme, host and port, masked. The path and query are left out, since they often hold credentials. */
-  origin: string;
-}
-
-/** Hears what connectors do. What it throws is logged and affects no call. */
-export interface SandboxObserver {
-  onOutput?(output: ConnectorOutput): void;
-  /** A request was asked for. The guard may yet refuse it. */
-  onFetch?(fetch: ConnectorFetch): void;
-}
+/** Hears what connectors print and throw. What it throws itself is logged, and affects no call. */
+export type SandboxObserver = (output: ConnectorOutput) => void;
 
 export interface SandboxStats {
   /** Processes, with the spare and throwaway ones. */

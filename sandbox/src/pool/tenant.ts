@@ -2,12 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '@fusegate/platform';
 import type { Egress } from '@fusegate/platform/egress';
 import { MIB, type Limits } from '../limits.ts';
-import { createAudience } from './audience.ts';
 import type { Capacity } from './capacity.ts';
 import { notStarted } from './faults.ts';
 import { HostedIsolate } from './hosted-isolate.ts';
 import type { SandboxObserver, SandboxStats } from './observer.ts';
 import type { CallOrder } from './pending-calls.ts';
+import type { Output } from './reporter.ts';
 import type { Start, Starts } from './starts.ts';
 import type { Target } from './target.ts';
 import type { WorkerProcess } from './worker-process.ts';
@@ -125,9 +125,9 @@ export class Tenant {
     this.#makeRoom();
     const { starts, egress, limits, log } = this.#deps;
     const { serverId, version, secrets, network } = target;
-    const audience = createAudience(target, this.#deps);
+    const onOutput = (output: Output): void => this.#report(target, output);
     const isolate: HostedIsolate = new HostedIsolate({
-      ...audience,
+      onOutput,
       config: { secrets, reportsManifest: false },
       network: { ...network, egress, inFlight: this.#inFlight },
       target,
@@ -138,7 +138,7 @@ export class Tenant {
         this.#isolates.delete(isolate);
         if (this.#byServer.get(serverId)?.isolate === isolate) this.#byServer.delete(serverId);
         if (code === 'unavailable' || code === 'outcome_unknown') return;
-        audience.onOutput({
+        onOutput({
           source: 'error',
           level: 'error',
           text: `${code}: ${details ?? message}`,
@@ -151,6 +151,17 @@ export class Tenant {
     this.#byServer.set(serverId, awake);
     void this.#boot(isolate, target, starts.load(target));
     return awake;
+  }
+
+  /** The host says whose output it is, never the guest. */
+  #report({ tenantId, serverId, bundleHash }: Target, output: Output): void {
+    const { log, observer } = this.#deps;
+    log[output.level]({ tenantId, serverId, callId: output.callId, line: output.text }, 'Connector output');
+    try {
+      observer?.({ ...output, tenantId, serverId, bundleHash });
+    } catch (error) {
+      log.error({ err: error }, "The sandbox's observer failed");
+    }
   }
 
   async #boot(isolate: HostedIsolate, { tenantId, serverId }: Target, loading: Promise<Start>): Promise<void> {

@@ -107,8 +107,8 @@ export class RunningIsolate {
     if (!this.#isolate.isDisposed) this.#isolate.dispose();
   }
 
-  /** Stops the isolate if it has run for too long without yielding. */
-  check(): 'idle' | 'busy' | 'stuck' | 'gone' {
+  /** Stops the isolate if it has run for too long without yielding. `computing`: it has not since the last check. */
+  check(): 'idle' | 'busy' | 'computing' | 'stuck' | 'gone' {
     const wallMs = performance.now();
     if (this.#isolate.isDisposed) this.#stop('memory');
     if (this.#disposedAt !== undefined) {
@@ -120,10 +120,12 @@ export class RunningIsolate {
     this.#lastCpuMs = cpuMs;
     // V8 can resume a guest on its own. An entry queues behind such a run, and so puts it on the clock.
     if (hasRun && !this.#hasYielded && !this.#isEntered) this.#enter();
-    if (this.#hasYielded || !this.#isEntered) this.#run = { cpuMs, wallMs };
+    const isSameRun = this.#isEntered && !this.#hasYielded;
+    if (!isSameRun) this.#run = { cpuMs, wallMs };
     this.#hasYielded = false;
     const spentMs = Math.max(cpuMs - this.#run.cpuMs, (wallMs - this.#run.wallMs) / WALL_TO_CPU_RATIO);
     if (spentMs > this.#around.limits.cpuMs) this.#stop('cpu');
+    if (isSameRun) return 'computing';
     return hasRun || this.#isEntered ? 'busy' : 'idle';
   }
 
