@@ -2,7 +2,7 @@
 
 /** Matched against the name's words, in lower case and joined by single spaces. */
 const SECRET = new RegExp(
-  String.raw`(?:password|passwd|passphrase|passcode|secret|token|apikey|credential)s?\b|` +
+  String.raw`(?:password|passwd|passphrase|passcode|secret|token|apikey|credential)s?\d*\b|` +
     String.raw`\b(?:pwd|salt|otp|totp|pin|ssn|cvv|cvc|jwt|cookie|mnemonic|passwordhash|privatekey|secretkey)\b|` +
     String.raw`\b(?:api|private|access|signing|encryption|master|license|auth|session) keys?\b|\bkey hash\b|` +
     String.raw`\b(?:recovery|backup|reset) codes?\b|\b(?:card|social security) number\b|\bconnection string\b|` +
