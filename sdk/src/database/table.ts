@@ -6,7 +6,7 @@ import { isSecret, type SecretNames } from '../rest/secret-names.ts';
 import { requireTenant, type CallContext } from '../rest/tenant.ts';
 import { database } from './database.ts';
 import { explain, missingParent } from './errors.ts';
-import type { TableSpec } from './schema.ts';
+import type { RelationSpec, TableSpec } from './schema.ts';
 import { columnName, parentOf, quote, Statement, tableName, type Row, type Tables } from './statement.ts';
 import { fromColumn, generateValue } from './values.ts';
 
@@ -23,6 +23,14 @@ export interface Table {
   update(this: void, input: Row, ctx: CallContext): Promise<Row>;
   /** Gives the row as it was. */
   delete(this: void, key: Row, ctx: CallContext): Promise<Row>;
+}
+
+interface Write {
+  sql: string;
+  statement: Statement;
+  values: Row;
+  /** The relations that it may point elsewhere. */
+  checked: RelationSpec[];
 }
 
 function writeCursor(values: unknown[]): string {
@@ -90,17 +98,32 @@ function compileTable(
     throw new ToolError('NOT_FOUND', `There is no such ${model}.`).suggest('List the records to find a valid id.');
   }
 
+  /** "Already exists" would tell of a row under another tenant's parent, so a parent that is not the caller's comes first. */
+  async function requireParents(ctx: CallContext, values: Row): Promise<void> {
+    for (const relation of ownedRelations) {
+      const key = relation.references.map((field, index) => [field, values[relation.fields[index] ?? '']]);
+      if (key.some(([, value]) => value === undefined || value === null)) continue;
+      const parent = parentOf(tables, relation);
+      const statement = new Statement(tables, parent, ctx);
+      const sql = `SELECT 1 FROM ${tableName(parent)} AS t0 WHERE ${statement.where(Object.fromEntries(key))}`;
+      if ((await run(ctx, sql, statement)).length === 0) throw missingParent();
+    }
+  }
+
   /** The foreign keys are judged as written, so that a database's default or half of a compound key is judged too. */
-  async function write(ctx: CallContext, sql: string, statement: Statement, fields: string[]): Promise<Row> {
-    const touched = ownedRelations.filter((relation) => relation.fields.some((field) => fields.includes(field)));
-    if (touched.length === 0) return decode(found(await run(ctx, `${sql} RETURNING ${selected}`, statement)));
-    // A row that points at itself is not yet in the snapshot that this reads, and is refused.
-    const allowed = touched.map((relation) => statement.pointsHome(relation)).join(' AND ');
-    return await database(ctx).transaction(async () => {
-      const row = found(await run(ctx, `${sql} RETURNING ${selected}, ${allowed} AS "?allowed"`, statement));
-      if (row['?allowed'] !== true) throw missingParent();
-      return decode(row);
-    });
+  async function write(ctx: CallContext, { sql, statement, values, checked }: Write): Promise<Row> {
+    if (checked.length === 0) return decode(found(await run(ctx, `${sql} RETURNING ${selected}`, statement)));
+    const allowed = checked.map((relation) => statement.pointsHome(relation)).join(' AND ');
+    try {
+      return await database(ctx).transaction(async () => {
+        const row = found(await run(ctx, `${sql} RETURNING ${selected}, ${allowed} AS "?allowed"`, statement));
+        if (row['?allowed'] !== true) throw missingParent();
+        return decode(row);
+      });
+    } catch (error) {
+      if (error instanceof ToolError && error.code === 'ALREADY_EXISTS') await requireParents(ctx, values);
+      throw error;
+    }
   }
 
   function generated(updating: boolean): Row {
@@ -142,7 +165,7 @@ function compileTable(
       const listed = values.map(([field]) => columnName(table, field)).join(', ');
       const bound = values.map(([field, value]) => statement.bind(field, value)).join(', ');
       const sql = `INSERT INTO ${target} ${values.length > 0 ? `(${listed}) VALUES (${bound})` : 'DEFAULT VALUES'}`;
-      return await write(ctx, sql, statement, Object.keys(table.columns));
+      return await write(ctx, { sql, statement, values: { ...input, ...tenant }, checked: ownedRelations });
     },
 
     async update(input, ctx) {
@@ -154,7 +177,8 @@ function compileTable(
         ([field, value]) => `${columnName(table, field)} = ${statement.bind(field, value)}`,
       );
       const sql = `UPDATE ${target} SET ${set.join(', ')} WHERE ${statement.where(pickKey(input))}`;
-      return await write(ctx, sql, statement, Object.keys(values));
+      const checked = ownedRelations.filter(({ fields }) => fields.some((field) => Object.hasOwn(values, field)));
+      return await write(ctx, { sql, statement, values: input, checked });
     },
 
     async delete(input, ctx) {

@@ -73,9 +73,10 @@ export function defineApi({ baseUrl, schemes = {}, tenantField, ...names }: ApiO
       return async (input, ctx) => {
         if (tenantField) refuseTenantKeys(input, tenantField);
         const base = findBaseUrl(operation.baseUrl ?? baseUrl);
-        const request = buildRequest(operation, { input, ctx, proofs: signIn(alternatives) });
+        const proofs = signIn(alternatives);
+        const request = buildRequest(operation, { input, ctx, proofs });
         try {
-          return await readReply(await send(base, request, channelOf(ctx).signal), operation, isHidden);
+          return await readReply(await send(base, request, channelOf(ctx).signal), operation, { isHidden, proofs });
         } catch (error) {
           if (!(error instanceof TypeError)) throw error;
           // Only the host's own refusals are quoted. Other messages can hold the URL or a header, and so a credential.

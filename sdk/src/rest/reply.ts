@@ -4,11 +4,12 @@ import { textResponse } from '../response/response.ts';
 import { escapeText } from '../response/markup.ts';
 import { ToolError } from '../response/tool-error.ts';
 import type { ApiOperation } from './operation.ts';
+import type { Proof } from './security.ts';
 
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 const MAX_QUOTED_CHARACTERS = 1000;
 
-export type IsHidden = (name: string) => boolean;
+type IsHidden = (name: string) => boolean;
 
 const FIX_ARGUMENTS = 'Correct the arguments as the message says, then call again.';
 const ASK_OWNER = "Ask this server's owner to check its credentials and their rights. Calling again will not help.";
@@ -65,6 +66,14 @@ function parseJson(text: string, isHidden: IsHidden): unknown {
   }
 }
 
+/** An API often quotes the key that it refuses. */
+function mask(text: string, proofs: Proof[]): string {
+  return proofs.reduce(
+    (masked, { value }) => masked.replaceAll(value.replace(/^(?:Bearer|Basic) /, ''), '[hidden]'),
+    text,
+  );
+}
+
 function refusal(response: Response, operation: ApiOperation, said: string): ToolError {
   const { status } = response;
   const [code, recovery] =
@@ -79,14 +88,18 @@ function refusal(response: Response, operation: ApiOperation, said: string): Too
 }
 
 /** Gives data for a Presenter, or a finished response when there is no JSON object or array to present. */
-export async function readReply(response: Response, operation: ApiOperation, isHidden: IsHidden): Promise<unknown> {
+export async function readReply(
+  response: Response,
+  operation: ApiOperation,
+  { isHidden, proofs }: { isHidden: IsHidden; proofs: Proof[] },
+): Promise<unknown> {
   const text = await readText(response);
   const json = parseJson(text, isHidden);
   // Broken JSON and JSON lines may hold hidden keys, which cannot be taken out of them.
   const opaque = json === undefined && (/^\s*[[{]\s*["{]/.test(text) || /[\0\uFFFD]/.test(text));
   const type = response.headers.get('content-type') ?? 'no stated type';
   const plain = opaque ? `(content of ${type}, which cannot be shown)` : text;
-  if (!response.ok) throw refusal(response, operation, json === undefined ? plain : JSON.stringify(json));
+  if (!response.ok) throw refusal(response, operation, mask(json === undefined ? plain : JSON.stringify(json), proofs));
   if (typeof json === 'object') return json;
   return plain.trim() === '' ? undefined : textResponse(escapeText(plain));
 }
