@@ -16,13 +16,13 @@ export const MAX_PAGE_SIZE = 100;
 /** The handlers of one table. A row is named by the fields of its key, less the tenant's. */
 export interface Table {
   /** A page in key order. Besides `limit` and `cursor`, each input is a value that a field must have. */
-  list(this: void, input: Row, ctx: CallContext): Promise<{ items: Row[]; nextCursor: string | null }>;
-  get(this: void, key: Row, ctx: CallContext): Promise<Row>;
-  create(this: void, values: Row, ctx: CallContext): Promise<Row>;
+  list(this: void, input: object, ctx: CallContext): Promise<{ items: Row[]; nextCursor: string | null }>;
+  get(this: void, key: object, ctx: CallContext): Promise<Row>;
+  create(this: void, values: object, ctx: CallContext): Promise<Row>;
   /** Takes the key together with the values to change. */
-  update(this: void, input: Row, ctx: CallContext): Promise<Row>;
+  update(this: void, input: object, ctx: CallContext): Promise<Row>;
   /** Gives the row as it was. */
-  delete(this: void, key: Row, ctx: CallContext): Promise<Row>;
+  delete(this: void, key: object, ctx: CallContext): Promise<Row>;
 }
 
 interface Write {
@@ -72,14 +72,15 @@ function compileTable(
       visible.map(([field, column]) => [field, fromColumn(column, row[field], (name) => isSecret(name, names))]),
     );
 
-  function pickKey(input: Row): Row {
+  function pickKey(values: object): Row {
+    const input = given(values);
     // A missing part would widen the statement to more rows than one.
     const missing = key.find((field) => input[field] === undefined || input[field] === null);
     if (missing !== undefined) throw unsendable(missing, 'is needed to name the record.');
     return Object.fromEntries(key.map((field) => [field, input[field]]));
   }
 
-  function given(input: Row): Row {
+  function given(input: object): Row {
     const entries = Object.entries(input).filter(([, value]) => value !== undefined);
     if (entries.some(([field]) => field === tenantField)) throw unsendable(tenantField ?? '', 'is set by the server.');
     return Object.fromEntries(entries);
@@ -135,13 +136,14 @@ function compileTable(
   }
 
   return {
-    async list({ limit = DEFAULT_PAGE_SIZE, cursor, ...filter }, ctx) {
+    async list(input, ctx) {
+      const { limit = DEFAULT_PAGE_SIZE, cursor, ...filter } = given(input);
       if (typeof limit !== 'number' || !Number.isInteger(limit) || limit < 1 || limit > MAX_PAGE_SIZE) {
         throw unsendable('limit', `must be a whole number from 1 to ${MAX_PAGE_SIZE}.`);
       }
       const statement = begin(ctx);
       const order = (key.length > 0 ? key : table.key).map((field) => `t0.${columnName(table, field)}`).join(', ');
-      let where = statement.where(given(filter));
+      let where = statement.where(filter);
       if (cursor !== undefined && cursor !== null && key.length > 0) {
         const last = readCursor(cursor, key.length);
         where += ` AND (${order}) > (${key.map((field, index) => statement.bind(field, last[index])).join(', ')})`;
@@ -178,7 +180,7 @@ function compileTable(
       );
       const sql = `UPDATE ${target} SET ${set.join(', ')} WHERE ${statement.where(pickKey(input))}`;
       const checked = ownedRelations.filter(({ fields }) => fields.some((field) => Object.hasOwn(values, field)));
-      return await write(ctx, { sql, statement, values: input, checked });
+      return await write(ctx, { sql, statement, values: given(input), checked });
     },
 
     async delete(input, ctx) {

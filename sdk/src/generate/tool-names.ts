@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { foldName } from '../rest/secret-names.ts';
 import { listedName } from '../tool/names.ts';
 
 const MAX_LENGTH = 64;
@@ -13,14 +14,20 @@ function compose(group: string, action: string): string {
   return room > 0 && group ? `${group.slice(-room)}.${action}` : action;
 }
 
+/** An action that begins with its group, as `api-keys_list` does, needs no other prefix. */
+function splitAtGroup(group: string, action: string): string | undefined {
+  const head = action.slice(0, group.length);
+  const repeats = group && foldName(head) === foldName(group) && /^_./.test(action.slice(group.length));
+  return repeats && action.length <= MAX_LENGTH ? `${head}.${action.slice(group.length + 1)}` : undefined;
+}
+
 /** Makes a function that names tools `group.action`, so that no two are listed alike and none is too long. */
 export function toolNamer(): (group: string, action: string) => string {
   const taken = new Set<string>();
   let clashes = 1;
   return (group, wanted) => {
     const action = wanted.replace(/[^\w-]/g, '_');
-    const repeatsGroup = group && action.startsWith(`${group}_`) && action.length > group.length + 1;
-    let id = compose(group, repeatsGroup && action.length <= MAX_LENGTH ? action.slice(group.length + 1) : action);
+    let id = splitAtGroup(group, action) ?? compose(group, action);
     while (taken.has(listedName(id))) id = compose(`${group || 'api'}${++clashes}`, action.slice(8 - MAX_LENGTH));
     taken.add(listedName(id));
     return id;

@@ -23,7 +23,7 @@ export interface ApiOptions extends SecretNames {
 /** See {@link defineApi}. */
 export interface Api {
   /** A handler that sends the operation's request. An error status becomes an error that says how to recover. */
-  handler(operation: ApiOperation): (input: Record<string, unknown>, ctx: CallContext) => Promise<unknown>;
+  handler(operation: ApiOperation): (input: object, ctx: CallContext) => Promise<unknown>;
 }
 
 function findBaseUrl(stated: string | undefined): string {

@@ -17,7 +17,7 @@ export interface ApiRequest {
 }
 
 interface Given {
-  input: Record<string, unknown>;
+  input: object;
   ctx: TenantContext;
   proofs: Proof[];
 }
@@ -56,7 +56,7 @@ function fillBody(body: ApiBody, fields: Map<string, unknown>, ctx: TenantContex
 }
 
 export function buildRequest(operation: ApiOperation, { input, ctx, proofs }: Given): ApiRequest {
-  const unused = new Map(Object.entries(input));
+  const unused = new Map<string, unknown>(Object.entries(input));
   const segments = new Map<string, string>();
   const headers: Record<string, string> = { accept: operation.accept ?? 'application/json' };
   const pairs = { query: new Array<string>(), cookie: new Array<string>() };

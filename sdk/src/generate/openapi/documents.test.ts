@@ -57,7 +57,7 @@ describe("a contract's text", () => {
       '\'"`*/${(globalThis.broken = 1)}\\\n\u2028\u202e\'+(globalThis.broken=1)+\'"+(globalThis.broken=1)+"';
     const field = { type: 'string', description: attack, enum: [attack], default: attack, format: attack };
     const schema = object({ [attack]: field, ['__proto__']: field, constructor: field }, { required: [attack] });
-    const { files, send, tools } = await load(
+    const { api, files, send, tools } = await load(
       single(
         'post',
         "/a'`${x}",
@@ -78,6 +78,7 @@ describe("a contract's text", () => {
         },
       ),
     );
+    api.reply = () => Response.json({ constructor: attack });
     const request = await send(tools[0].id, { x: '1', [attack]: attack, body: { [attack]: attack } });
     expect([...new URL(request.url).searchParams]).toEqual([[attack, attack]]);
     expect(globalThis).not.toHaveProperty('broken');
@@ -125,7 +126,7 @@ test('what cannot be generated is listed with the reason, and the rest is genera
     'GET /search': expect.stringContaining('cannot carry'),
     'GET /a/../b': expect.stringContaining('elsewhere'),
     '.evil.invalid/': expect.stringContaining('must begin'),
-    'Webhook paid': expect.any(String),
+    'Webhooks (paid)': expect.any(String),
   });
 });
 

@@ -111,8 +111,12 @@ export function planOpenApi(text: string, settings: Settings): Plan {
   const planned = chooseByTag(findOperations(document, skipped), settings.tags).flatMap((found) =>
     attempt(skipped, `${found.method} ${found.path}`, () => [planOperation(found)]),
   );
-  for (const [name] of settings.tags.length > 0 ? [] : document.entries(document.root.webhooks)) {
-    skipped.push({ what: `Webhook ${clip(name, 200)}`, reason: 'the API sends it, so there is nothing to call.' });
+  const webhooks = document.entries(document.root.webhooks).map(([name]) => name);
+  if (webhooks.length > 0) {
+    skipped.push({
+      what: `Webhooks (${clip(webhooks.join(', '), 1000)})`,
+      reason: 'the API sends them, so there is nothing to call.',
+    });
   }
   if (settings.tenantField && !tenantField) {
     throw new Fault(
