@@ -21,10 +21,7 @@ function parse(text: string): unknown {
     return load(text, { schema: CORE_SCHEMA.withTags(mergeTag), maxDepth: 200 });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    throw new Fault(
-      'bad_request',
-      `The document is not valid JSON or YAML: ${clip(error.message.split('\n')[0], 300)}`,
-    );
+    throw new Fault('bad_request', `The document is not valid JSON or YAML: ${error.message.slice(0, 1000)}`);
   }
 }
 

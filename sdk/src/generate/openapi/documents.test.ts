@@ -131,7 +131,7 @@ test('what cannot be generated is listed with the reason, and the rest is genera
 });
 
 test.each([
-  ['a: [', /not valid JSON or YAML.*1:/],
+  ['a: [', /not valid JSON or YAML.*a: \[/s],
   ['', /not valid|not an OpenAPI/],
   ['title: x', /not an OpenAPI document/],
   ['openapi: 4.0.0', /4\.0\.0 is not supported/],

@@ -93,6 +93,17 @@ function unite(members: Shape[]): Shape {
   };
 }
 
+function readBounds(node: Node): Shape['bounds'] {
+  const bounds: Shape['bounds'] = {};
+  for (const key of BOUNDS) {
+    const stated = node[key];
+    const value = typeof stated === 'string' ? Number.parseFloat(stated.slice(0, 30)) : stated;
+    if (typeof value !== 'number' || !Number.isFinite(value)) continue;
+    if (key === 'minimum' || key === 'maximum' || (Number.isSafeInteger(value) && value >= 0)) bounds[key] = value;
+  }
+  return bounds;
+}
+
 function readOwn(document: Document, node: Node): Shape {
   document.spend(8);
   const stated = Array.isArray(node.type) ? document.list(node.type) : [node.type];
@@ -101,9 +112,6 @@ function readOwn(document: Document, node: Node): Shape {
   const types = stated.includes('file') ? ['string'] : TYPES.filter((type) => stated.includes(type));
   // Unquoted in YAML, the type "null" is the value null.
   const hasNullType = stated.includes('null') || stated.includes(null);
-  const bounds = BOUNDS.filter((key) =>
-    key.endsWith('imum') ? Number.isFinite(node[key]) : Number.isSafeInteger(node[key]) && Number(node[key]) >= 0,
-  );
   return {
     types: types.length > 0 ? types : implied,
     nullable: hasNullType || node.nullable === true || node['x-nullable'] === true,
@@ -114,7 +122,7 @@ function readOwn(document: Document, node: Node): Shape {
     readOnly: node.readOnly === true,
     secret: node.writeOnly === true || node.format === 'password',
     enum: values.length > 0 ? values : undefined,
-    bounds: Object.fromEntries(bounds.map((key) => [key, node[key]])),
+    bounds: readBounds(node),
     properties: new Map(document.entries(node.properties)),
     required: [...new Set(document.list(node.required))],
     additional: node.additionalProperties ?? (node.patternProperties ? true : undefined),
