@@ -125,14 +125,23 @@ function describeAsOAuth(metadata: object): object {
   return { ...Object.fromEntries(kept), scopes_supported: [SCOPE], response_modes_supported: ['query'] };
 }
 
+/** Gives the library's tokens our form, by which secret scanners and the gateway know them. It has no option for that. */
+function prefixTokens(prototype: object, kind: 'oauth' | 'refresh'): void {
+  const generate: (this: object) => string = Reflect.get(prototype, 'generateTokenId');
+  Reflect.set(prototype, 'generateTokenId', function (this: object) {
+    // The original also settles the token's format.
+    generate.call(this);
+    return mintToken(kind);
+  });
+}
+
 export async function createProvider(deps: Deps): Promise<Provider> {
   // Loaded on first use, since many installations have only tokens.
   const { Provider, errors } = await import('oidc-provider');
   const provider = new Provider(deps.publicUrl, configure(deps, errors));
   provider.proxy = true;
-  // So that secret scanners and the gateway know them at a glance.
-  Object.assign(provider.AccessToken.prototype, { generateTokenId: () => mintToken('oauth') });
-  Object.assign(provider.RefreshToken.prototype, { generateTokenId: () => mintToken('refresh') });
+  prefixTokens(provider.AccessToken.prototype, 'oauth');
+  prefixTokens(provider.RefreshToken.prototype, 'refresh');
   provider.on('server_error', (_ctx, err) => deps.log.error({ err }, 'an OAuth request failed'));
   provider.use(async (ctx: KoaContextWithOIDC, next) => {
     pinPublicUrl(deps, ctx);

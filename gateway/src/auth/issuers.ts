@@ -5,6 +5,7 @@ import { LRUCache } from 'lru-cache';
 
 /** How long a key that its issuer has withdrawn may still be taken for good. */
 export const KEYS_MS = 5 * 60_000;
+const RETRY_MS = 5000;
 
 export interface TrustedIssuer {
   audience: string | null;
@@ -21,9 +22,22 @@ export interface Trust {
   issuers: Map<string, TrustedIssuer>;
 }
 
+function openKeySet(url: string, send: typeof fetch, now: () => number): RemoteJWKSet {
+  let askedAtMs = -Infinity;
+  return createRemoteJWKSet(new URL(url), {
+    cacheMaxAge: KEYS_MS / 2,
+    // The library pauses only after a success. Strangers' tokens must not make us hammer an issuer that is down.
+    async [customFetch](input, init) {
+      if (now() - askedAtMs < RETRY_MS) throw new Error('its last answer, a moment ago, was a failure');
+      askedAtMs = now();
+      return send(input, init);
+    },
+  });
+}
+
 type LoadTrust = (serverId: string, previous: Trust | undefined) => Promise<Trust | undefined>;
 
-export function createTrustLoader({ db, egress }: { db: Database; egress: Egress }): LoadTrust {
+export function createTrustLoader({ db, egress, now }: { db: Database; egress: Egress; now: () => number }): LoadTrust {
   // A tenant's servers share each set of keys, and it outlasts a change of their access lists.
   const keySets = new LRUCache<string, RemoteJWKSet>({ max: 5000 });
 
@@ -44,9 +58,8 @@ export function createTrustLoader({ db, egress }: { db: Database; egress: Egress
     const issuers = new Map<string, TrustedIssuer>();
     for (const { id, issuer, jwksUrl, audience, accessEntries: entries } of rows) {
       const key = id + JSON.stringify(policy);
-      const fetch = egress.fetchFor(policy, { maxResponseBytes: 256 * 1024 });
       const findKey =
-        keySets.get(key) ?? createRemoteJWKSet(new URL(jwksUrl), { cacheMaxAge: KEYS_MS / 2, [customFetch]: fetch });
+        keySets.get(key) ?? openKeySet(jwksUrl, egress.fetchFor(policy, { maxResponseBytes: 256 * 1024 }), now);
       keySets.set(key, findKey);
       issuers.set(issuer, { audience, entries, findKey });
     }
