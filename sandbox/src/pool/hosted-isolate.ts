@@ -18,6 +18,7 @@ import {
 } from '../protocol/records.ts';
 import { faultOfStop, faultOfWorkerEnd, notStarted, resultTooDeep, resultTooLarge, tooManyCalls } from './faults.ts';
 import { Outbound, type Network } from './outbound.ts';
+import { createPacer } from './pacer.ts';
 import { PendingCalls, type CallOrder } from './pending-calls.ts';
 import { Reporter, type Output } from './reporter.ts';
 import { ServiceRequests } from './service-requests.ts';
@@ -48,6 +49,7 @@ export class HostedIsolate implements Occupant {
   readonly #spendNotice: () => number;
   readonly #services: ServiceRequests;
   readonly #outbound: Outbound;
+  readonly #pace = createPacer();
   #state: 'waking' | 'restoring' | 'ready' | 'closed' = 'waking';
   #place: { worker: WorkerProcess; id: number } | undefined;
   /** Calls stay here until the connector has registered, so it is certain that they did not start. */
@@ -224,9 +226,9 @@ export class HostedIsolate implements Occupant {
           callId: this.#speaker(),
         });
       case FROM_GUEST.request:
-        return void this.#outbound.start(id, text, this.#speaker());
+        return this.#onRequest(id, text, this.#speaker());
       case FROM_GUEST.abortRequest:
-        return this.#outbound.abort(id);
+        return this.#pace(() => this.#outbound.abort(id));
       case FROM_GUEST.notice:
         return this.#onNotice(id, text);
       case FROM_GUEST.ask:
@@ -272,6 +274,10 @@ export class HostedIsolate implements Occupant {
   #onUncaught(description: string, callId: string | undefined): void {
     if (this.#state !== 'ready') this.#crash(description);
     else this.#reporter.print({ source: 'error', level: 'error', text: `Uncaught ${description}`, callId });
+  }
+
+  #onRequest(id: number, text: string, callId: string | undefined): void {
+    this.#pace(() => void (this.isClosed || this.#outbound.start(id, text, callId)));
   }
 
   #onNotice(callId: number, json: string): void {

@@ -182,6 +182,8 @@ export class Tenant {
   #takeWorker(tenantId: string): WorkerProcess {
     const worker = this.#deps.workers.take();
     const takenAt = performance.now();
+    // A tenant that keeps ending its workers would otherwise shed its low priority with each.
+    if (this.#backOffMs > FIRST_BACK_OFF_MS) worker.yieldFor(STABLE_MS);
     this.#deps.log.debug({ tenantId, workerPid: worker.pid }, 'A tenant took a sandbox worker');
     worker.onEnd = (end) => {
       const now = performance.now();

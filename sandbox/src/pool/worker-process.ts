@@ -50,6 +50,8 @@ export class WorkerProcess implements Disposable {
   #silentChecks = 0;
   #stderr = '';
   #hasEnded = false;
+  #isGreedy = false;
+  #yieldsUntil = 0;
   #isYielding = false;
 
   constructor({ folder, launch, limits, log }: WorkerOptions) {
@@ -103,12 +105,18 @@ export class WorkerProcess implements Disposable {
     for (const chunk of encodeFrame(kind, isolateId, payload)) this.#child.stdin.write(chunk);
   }
 
-  /** Makes the worker give way to every other process that wants the CPU, or stop doing so. */
-  setYielding(isYielding: boolean): void {
-    if (isYielding === this.#isYielding || this.pid === undefined) return;
+  /** For this long the worker gives way to other processes, as it does whenever it is greedy. */
+  yieldFor(durationMs: number): void {
+    this.#yieldsUntil = performance.now() + durationMs;
+    this.#setPriority();
+  }
+
+  #setPriority(): void {
+    const isYielding = this.#isGreedy || performance.now() < this.#yieldsUntil;
+    if (isYielding === this.#isYielding || this.pid === undefined || this.#hasEnded) return;
+    this.#isYielding = isYielding;
     try {
       renice(this.pid, Math.max(getPriority(), isYielding ? GREEDY_NICENESS : -Infinity));
-      this.#isYielding = isYielding;
     } catch (error) {
       this.#log.debug({ workerPid: this.pid, err: error }, "A sandbox worker's priority could not be changed");
     }
@@ -148,11 +156,12 @@ export class WorkerProcess implements Disposable {
 
   #receiveReport(kind: number, text: string): void {
     if (kind === FRAME.outOfMemory) this.#end(text === 'rss' ? 'over-rss' : 'out-of-heap');
-    else if (kind === FRAME.greedy) this.setYielding(text === '1');
+    else if (kind === FRAME.greedy) this.#isGreedy = text === '1';
     else if (kind === FRAME.alive) {
       // Bounded, so that no claim can have every other tenant evicted.
       this.memoryBytes = STARTING_BYTES + Math.min(Math.max(Number(text) || 0, 0), this.#limits.workerRssMb * MIB);
     } else throw new Error('A frame is of no known kind.');
+    this.#setPriority();
   }
 
   #end(end: WorkerEnd, error?: unknown): void {

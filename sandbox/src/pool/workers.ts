@@ -34,7 +34,7 @@ export class Workers {
   /** For work that nobody waits for: it takes no spare, and gives way to calls. */
   startInBackground(): WorkerProcess {
     const worker = this.#start();
-    worker.setYielding(true);
+    worker.yieldFor(Infinity);
     return worker;
   }
 
