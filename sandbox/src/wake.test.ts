@@ -40,7 +40,7 @@ describe('a snapshot', () => {
     const body = `return { drawn: Array.from({ length: 200 }, () => ${draw}).flat(), key: secret('KEY'), at: now() };`;
     const target = await deploy(scriptOf(body, 'const { random } = Math, { now } = Date;'));
     const startedAt = Date.now();
-    const wakes: any[] = [];
+    const wakes = [];
     for (const KEY of ['one', 'two', 'three']) wakes.push(await wake({ ...target, secrets: { KEY } }));
     expect(wakes).toMatchObject(['one', 'two', 'three'].map((key) => ({ from: 'snapshot', result: { key } })));
     expect(new Set(wakes.flatMap(({ result }) => result.drawn)).size).toBe(1800);

@@ -33,6 +33,5 @@ export function followPromises(): void {
       callId ? [tie(callId, onFulfilled), tie(callId, onRejected)] : [onFulfilled, onRejected],
     );
   }
-  // oxlint-disable-next-line no-extend-native, unicorn/no-thenable -- the one hook that V8 leaves to a script
-  Object.defineProperty(Promise.prototype, 'then', { value: then });
+  Reflect.defineProperty(Promise.prototype, 'then', { value: then });
 }

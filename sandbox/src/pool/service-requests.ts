@@ -12,7 +12,7 @@ interface ServiceRequestsOptions {
   /** The bytes that the host is holding, shared by all of a tenant's isolates. */
   inFlight: { bytes: number };
   log: Log;
-  reply(kind: string, id: number, text: string): void;
+  reply(this: void, kind: string, id: number, text: string): void;
 }
 
 interface Line {

@@ -1,11 +1,12 @@
 import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { mkdtempDisposable, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { getPriority, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, test, vi } from 'vitest';
 import { startBackend } from '../../../infra/e2e/loopback.ts';
-import { startSandbox } from '../fixtures/harness.ts';
+import { startSandbox, targetOf } from '../fixtures/harness.ts';
 import { scriptOf } from '../fixtures/scripts.ts';
 import { until } from '../fixtures/until.ts';
 import { createLauncher, probeWall, type Wall } from './wall.ts';
@@ -38,6 +39,15 @@ describe.skipIf(await probeWall())('the jail', () => {
     expect(await attempt('bubblewrap')).toBe('');
     expect(backend.connections()).toBe(0);
     expect(await attempt('none')).toBe('reads,writes,sees,connects');
+  });
+
+  test('lets the worker inside it be reniced', async () => {
+    await using jailed = startSandbox({ wall: 'bubblewrap' });
+    const target = targetOf(scriptOf('for (;;);'));
+    jailed.call(target).catch(() => {});
+    const childOf = (pid) => Number(readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8'));
+    // bubblewrap, then the first process of the new namespace, then Node.
+    await until(() => expect(getPriority(childOf(childOf(jailed.workerPidOf(target))))).toBeGreaterThanOrEqual(10));
   });
 
   test('holds workers that make snapshots, serve, fetch, meet their limits and end', async () => {

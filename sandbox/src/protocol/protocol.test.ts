@@ -17,7 +17,7 @@ test('frames survive any cutting of their stream, through a buffer that is reuse
     for (let at = 0; at < stream.length; at += step) read(buffer.subarray(0, stream.copy(buffer, 0, at)));
     expect(received).toEqual(frames.map(([kind, id, payload]) => [kind, id, [...Buffer.from(payload)]]));
   });
-  fc.assert(property, options);
+  return fc.assert(property, options);
 });
 
 test('records come back as they were written, whatever their text', () => {
@@ -27,7 +27,7 @@ test('records come back as they were written, whatever their text', () => {
     readRecords(records.map((record) => formatRecord(...record)).join(''), (...record) => received.push(record));
     expect(received).toEqual(records);
   });
-  fc.assert(property, options);
+  return fc.assert(property, options);
 });
 
 test.each(['r', 'r1 ', 'r1 5 abc', 'r1 -1 ', 'r1 0.5 a', 'r1 x '])('the batch "%s" is malformed', (batch) => {
