@@ -159,7 +159,7 @@ async function runAndGuard(
   }
 
   const outcome = outcomeOf(verdict);
-  if (outcome !== 'cancelled' && outcome !== 'unavailable') {
+  if (outcome !== 'cancelled' && !('fault' in verdict && !verdict.hasRun)) {
     deps.repeats.note(attempt, outcome !== 'ok' && outcome !== 'input_required');
     if (outcome === 'ok' || isServersFailure(verdict))
       deps.breaker.note(attempt.version, principal.id, outcome !== 'ok');

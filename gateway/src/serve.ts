@@ -1,7 +1,7 @@
 // What happens to a request at an MCP endpoint, up to the point where `call-path.ts` takes a call over.
 import type { IncomingHttpHeaders } from 'node:http';
 import { Fault } from '@fusegate/sdk/contracts';
-import { authenticate, type Credential } from './authenticate.ts';
+import { authenticate, peekAgent, type Credential } from './authenticate.ts';
 import { isRecord } from './json.ts';
 import { readAsk } from './protocol/asks.ts';
 import { serveCall, type CallsDeps } from './protocol/calls.ts';
@@ -28,7 +28,7 @@ export async function serveRequest(deps: ServeDeps, inbound: Inbound): Promise<R
   const { httpMethod, credential, headers, exchange } = inbound;
 
   // 1. Authenticate.
-  const agent = await authenticate(deps, credential);
+  const agent = peekAgent(deps, credential) ?? (await authenticate(deps, credential));
   const server = deps.directory.servers.peek(agent.serverKey) ?? (await loadServerOf(deps.directory, agent));
   const visit: Visit = { credential, agent, server, session: readSession(headers), headers, exchange };
   if (httpMethod !== 'POST') return serveSession(deps, visit, httpMethod);

@@ -5,6 +5,7 @@ import type { Finding } from './policy/dlp/screen.ts';
 import { clean } from './policy/guard.ts';
 import type { Answer } from './policy/shapes.ts';
 import type { Ask } from './resolve.ts';
+import { adviseOnCredentials } from './services/credentials.ts';
 
 /** How a call ended: with the connector's answer, even a failed one, or with a fault in place of any. */
 export type Verdict = Answer | { fault: Fault; hasRun?: true };
@@ -28,10 +29,15 @@ export function isServersFailure(verdict: Verdict): boolean {
 
 /** A fault from the sandbox may quote the connector, so its message is cleaned like a result. */
 export function runFailure(server: Server, fault: Fault, findings: Finding[]): Verdict {
-  if (fault.code === 'unavailable') return { fault };
+  // The sandbox names a wait only when nothing ran.
+  if (fault.retryAfterMs !== undefined) return { fault };
   if (fault.code === 'dlp_blocked') return { fault, hasRun: true };
   try {
-    return { fault: new Fault(fault.code, clean(server, fault.message, fault.message.length, findings)), hasRun: true };
+    const message = adviseOnCredentials(
+      clean(server, fault.message, fault.message.length, findings),
+      server.release?.missing,
+    );
+    return { fault: new Fault(fault.code, message), hasRun: true };
   } catch (error) {
     return { fault: error instanceof Fault ? error : new Fault(fault.code, 'The call failed.'), hasRun: true };
   }

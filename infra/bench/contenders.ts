@@ -18,7 +18,8 @@ export interface Fusegate extends Contender {
 }
 
 const PEERS = { 'sdk-1': 'SDK 1.32, one session', 'sdk-2': 'SDK 2.6' };
-const NEVER_MET = { limit: 1_000_000_000, windowMs: 60_000 };
+export const ORDERS = { entry: join(import.meta.dirname, 'connectors/orders.ts') };
+export const NEVER_MET = { limit: 1_000_000_000, windowMs: 60_000 };
 
 export async function startPeer(file: keyof typeof PEERS): Promise<Contender> {
   const child = fork(join(import.meta.dirname, `peers/${file}.ts`));
@@ -36,11 +37,16 @@ export async function startPeer(file: keyof typeof PEERS): Promise<Contender> {
 }
 
 /** With authentication, a rate limit, the sandbox and audit on. */
-export async function startFusegate(mode: 'production' | 'embedded', nodeFlags?: string[]): Promise<Fusegate> {
+export async function startFusegate(
+  mode: 'production' | 'embedded',
+  { nodeFlags }: { nodeFlags?: string[] } = {},
+): Promise<Fusegate> {
   await using opened = new AsyncDisposableStack();
   const stores = mode === 'production' ? opened.adopt(await startServices(), (services) => services.stop()) : null;
-  const stack = opened.use(await startStack({ stores, nodeFlags }));
-  const server = await stack.deploy({ entry: join(import.meta.dirname, 'connectors/orders.ts') });
+  const stack = opened.use(
+    await startStack({ stores, nodeFlags, env: { FUSEGATE_EGRESS_ALLOW_PRIVATE: '127.0.0.1/32' } }),
+  );
+  const server = await stack.deploy(ORDERS);
   bodyOf(await stack.api('PATCH', `/servers/${server.id}`, { rateLimit: NEVER_MET }));
   const running = opened.move();
   return {

@@ -1,7 +1,14 @@
 // `npm run bench` runs the first of these; `npm run bench -- NAME...` runs those named.
 import { availableParallelism, cpus } from 'node:os';
 
-const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([['calls', () => import('./calls.ts')]]);
+const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([
+  ['calls', () => import('./calls.ts')],
+  ['policy', () => import('./policy.ts')],
+  ['targets', () => import('./targets.ts')],
+  ['wake', () => import('./wake.ts')],
+  ['neighbours', () => import('./neighbours.ts')],
+  ['memory', () => import('./memory.ts')],
+]);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : ['calls'];
 console.log(`Node ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0]?.model}`);

@@ -120,6 +120,14 @@ test('DLP redacts, blocks or reports, and the log says what was found but not it
   expect(bad.body.message).toContain('RE2');
 });
 
+test('a call that lacks a required credential says which one to set, and where', async () => {
+  const source = withTools(`f.query('ask').handle(() => sdk.requireCredential('API_KEY'))`).source;
+  const server = await stack.deploy({
+    source: source.replace('registry })', "registry, credentials: { API_KEY: { label: 'Key' } } })"),
+  });
+  expect((await server.call('ask')).content[0].text).toContain(`PUT /api/v1/servers/${server.id}/secrets/API_KEY`);
+});
+
 test('an agent that repeats one failing call is stopped, and only for that call', async () => {
   const { server, statuses } = await deployWith({ maxRepeatedFailures: 3 });
   await statuses(3, 'crash');

@@ -1,12 +1,13 @@
 // What a connector sends is outside data: the code that made it may be hostile. What leaves here has been parsed,
 // checked, masked and screened, and the caller serialises it anew, so no byte of a guest's reaches a client unread.
-import { Fault, type Call, type CallNotice } from '@fusegate/sdk/contracts';
+import { Fault, type Call, type CallFailure, type CallNotice } from '@fusegate/sdk/contracts';
 import type { Server } from '../directory/servers.ts';
 import { nestsDeeperThan } from '../json.ts';
+import { adviseOnCredentials } from '../services/credentials.ts';
 import { applyDlp } from './dlp/apply.ts';
 import type { Finding } from './dlp/screen.ts';
 import { mapMessage } from './map-text.ts';
-import { noticeSchema, readAnswer, type Answer } from './shapes.ts';
+import { noticeSchema, readAnswer, type Answer, type Completed } from './shapes.ts';
 
 export const MAX_RESULT_LEVELS = 100;
 
@@ -29,6 +30,16 @@ export function clean<Message>(server: Server, message: Message, chars: number, 
   return applyDlp(server, { side: 'results', chars, findings, rewrite: (map) => mapMessage(masked, map) }) ?? masked;
 }
 
+function withAdvice({ release }: Server, answer: Completed | CallFailure): Answer {
+  if (!release?.missing.length) return answer;
+  if ('error' in answer) answer.error.message = adviseOnCredentials(answer.error.message, release.missing);
+  else if (answer.result.isError && Array.isArray(answer.result.content)) {
+    const [first] = answer.result.content;
+    if (first?.type === 'text') first.text = adviseOnCredentials(first.text, release.missing);
+  }
+  return answer;
+}
+
 /** The sandbox has already capped the size of `json`. */
 export function guardResult(server: Server, method: Call['method'], json: string, findings: Finding[]): Answer {
   const answer = readAnswer(method, parse(json));
@@ -38,7 +49,7 @@ export function guardResult(server: Server, method: Call['method'], json: string
       `The call ran, but its result is not one of ${method}. Its author must fix this.`,
     );
   }
-  if (!('inputRequests' in answer)) return clean(server, answer, json.length, findings);
+  if (!('inputRequests' in answer)) return withAdvice(server, clean(server, answer, json.length, findings));
   // The state is encrypted before it leaves, and must come back as it was.
   return { ...answer, inputRequests: clean(server, answer.inputRequests, json.length, findings) };
 }

@@ -9,7 +9,6 @@ import {
 } from '@fusegate/platform/egress';
 import type { ClientCertificate, Secret } from '@fusegate/prisma';
 import type { Manifest } from '@fusegate/sdk/contracts';
-import type { CallToolResult } from '@modelcontextprotocol/server';
 
 export interface MissingCredential {
   name: string;
@@ -58,12 +57,8 @@ export function readClientCertificate(keyring: Keyring, row: ClientCertificate):
 }
 
 /** A connector knows which credential it lacked, and only the gateway knows where that is set. */
-export function adviseOnCredentials(result: CallToolResult, missing: MissingCredential[]): CallToolResult {
-  if (!result.isError || missing.length === 0) return result;
-  const [first, ...rest] = result.content;
-  if (first?.type !== 'text') return result;
-  const words = new Set(first.text.slice(0, 4096).split(/\W+/));
-  const advice = missing.filter((one) => words.has(one.name) && !first.text.includes(one.advice));
-  const text = [first.text, ...advice.map((one) => one.advice)].join('\n');
-  return { ...result, content: [{ ...first, text }, ...rest] };
+export function adviseOnCredentials(error: string, missing: MissingCredential[] = []): string {
+  const words = new Set(error.slice(0, 4096).split(/\W+/));
+  const advice = missing.filter((one) => words.has(one.name) && !error.includes(one.advice));
+  return [error, ...advice.map((one) => one.advice)].join('\n');
 }

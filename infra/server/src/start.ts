@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { controlPlane, createDemo, startSealer } from '@fusegate/control-plane';
+import { controlPlane, createDemo, createSetupLink, startSealer } from '@fusegate/control-plane';
 import { gateway } from '@fusegate/gateway';
 import { openBackends, type Log } from '@fusegate/platform';
 import { createEgress } from '@fusegate/platform/egress';
@@ -10,7 +10,7 @@ import { createApp } from './app.ts';
 import type { Config } from './config.ts';
 import { keepOperatorToken, openInstallation } from './installation.ts';
 import { listen } from './listen.ts';
-import { describeDemo, describeOperatorToken } from './welcome.ts';
+import { describeDemo, describeOperatorToken, describeSetupLink } from './welcome.ts';
 
 interface Surroundings {
   distDir: string;
@@ -62,6 +62,8 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
     const script = await readFile(join(distDir, 'server/billing.js'), 'utf8');
     print(describeDemo(await createDemo(controlPlaneDeps, script)));
   }
+  const setupLink = roles.includes('control-plane') && (await createSetupLink(controlPlaneDeps));
+  if (setupLink) print(describeSetupLink(setupLink));
 
   listener.serve((request, response) => app.routing(request, response));
   // Once serving, the port is the first thing to close, so that running calls still find their stores open.

@@ -25,3 +25,7 @@ Or call a tool now:
     --json '${JSON.stringify(call)}'
 `;
 }
+
+export function describeSetupLink(link: string): string {
+  return `Create the operator's account with this link. It works once, within an hour:\n  ${link}\n`;
+}
