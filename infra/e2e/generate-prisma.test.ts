@@ -160,7 +160,7 @@ describe.skipIf(!TEST_STORES)('on PostgreSQL', () => {
     });
 
     test("one tenant cannot read, change or delete another's rows", async () => {
-      const theirs = [
+      const theirs: [string, object, object][] = [
         ['customer', { id: globex.customer.id }, { email: 'x' }],
         ['invoice', { id: globex.invoice.id }, { customerId: acme.customer.id }],
         ['line', { invoiceId: globex.invoice.id, position: 1 }, { order: 'x' }],

@@ -1,4 +1,5 @@
 // Converts between a field's value as the agent writes it and a statement's parameter.
+import { dropKeys } from '../rest/secret-names.ts';
 import { unsendable } from '../rest/styles.ts';
 import type { ColumnSpec } from './schema.ts';
 
@@ -70,9 +71,7 @@ export function toParameter(field: string, column: ColumnSpec, value: unknown): 
 
 /** A JSON column has no declared fields, so secrets are taken out of it by name. */
 export function fromColumn(column: ColumnSpec, value: unknown, isSecret: (name: string) => boolean): unknown {
-  if (column.type === 'json') {
-    return JSON.parse(JSON.stringify(value, (key, inner: unknown) => (isSecret(key) ? undefined : inner)));
-  }
+  if (column.type === 'json') return dropKeys(value, isSecret);
   const { labels } = column;
   if (!labels) return value;
   if (Array.isArray(value)) return value.map((item) => fromColumn(column, item, isSecret));

@@ -4,6 +4,7 @@ import { textResponse } from '../response/response.ts';
 import { escapeText } from '../response/markup.ts';
 import { ToolError } from '../response/tool-error.ts';
 import type { ApiOperation } from './operation.ts';
+import { dropKeys } from './secret-names.ts';
 import type { Proof } from './security.ts';
 
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
@@ -33,6 +34,9 @@ export function adviseAfterFailure({ method }: ApiOperation): string {
 async function readText(response: Response): Promise<string> {
   const charset = /charset="?(iso-8859-1|windows-1252|utf-16[bl]e)/i.exec(response.headers.get('content-type') ?? '');
   const decoder = new TextDecoder(charset?.[1]);
+  // A stated length already bounds the body, and spares an isolate from loading streams.
+  const stated = response.headers.has('content-encoding') ? null : response.headers.get('content-length');
+  if (stated !== null && Number(stated) <= MAX_REPLY_BYTES) return decoder.decode(await response.arrayBuffer());
   const reader = response.body?.getReader();
   let text = '';
   let bytes = 0;
@@ -49,17 +53,15 @@ async function readText(response: Response): Promise<string> {
   return text + decoder.decode();
 }
 
-/** The value without its hidden keys, or `undefined` when the text is not JSON, whatever its media type claims. */
-function parseJson(text: string, isHidden: IsHidden): unknown {
-  const verdicts = new Map<string, boolean>();
+/** As a number, a 64-bit id would be rounded to another id. */
+function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
+  return Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? value) : value;
+}
+
+/** Gives `undefined` when the text is not JSON, whatever its media type claims. */
+function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text, (key, value: unknown, context?: { source?: string }) => {
-      if (!verdicts.has(key)) verdicts.set(key, isHidden(key));
-      if (verdicts.get(key)) return undefined;
-      // As a number, a 64-bit id would be rounded to another id.
-      const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
-      return rounded ? (context?.source ?? value) : value;
-    });
+    return JSON.parse(text, /[:,[]\s*-?\d{16}/.test(text) ? keepDigits : undefined);
   } catch (error) {
     if (error instanceof SyntaxError) return undefined;
     throw error;
@@ -94,7 +96,7 @@ export async function readReply(
   { isHidden, proofs }: { isHidden: IsHidden; proofs: Proof[] },
 ): Promise<unknown> {
   const text = await readText(response);
-  const json = parseJson(text, isHidden);
+  const json = dropKeys(parseJson(text), isHidden);
   // Broken JSON and JSON lines may hold hidden keys, which cannot be taken out of them.
   const opaque = json === undefined && (/^\s*[[{]\s*["{]/.test(text) || /[\0\uFFFD]/.test(text));
   const type = response.headers.get('content-type') ?? 'no stated type';

@@ -1,4 +1,5 @@
 // Judges a field by its name. It errs towards hiding: an author can reveal a field, but cannot take back a leak.
+import { isRecord } from '../values.ts';
 
 /** Matched against the name's words, in lower case and joined by single spaces. */
 const SECRET = new RegExp(
@@ -46,4 +47,20 @@ export interface SecretNames {
 
 export function isSecret(name: string, { hide = [], reveal = [] }: SecretNames): boolean {
   return !reveal.includes(name) && (hide.includes(name) || looksSecret(name));
+}
+
+/** Takes keys out of parsed JSON, at any depth and in place. */
+export function dropKeys(json: unknown, isHidden: (name: string) => boolean): unknown {
+  const verdicts = new Map<string, boolean>();
+  function prune(value: unknown): unknown {
+    if (Array.isArray(value)) for (const item of value) prune(item);
+    if (!isRecord(value)) return value;
+    for (const key of Object.keys(value)) {
+      if (!verdicts.has(key)) verdicts.set(key, isHidden(key));
+      if (verdicts.get(key)) Reflect.deleteProperty(value, key);
+      else prune(value[key]);
+    }
+    return value;
+  }
+  return prune(json);
 }

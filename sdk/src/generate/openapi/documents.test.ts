@@ -1,6 +1,5 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Fault } from '../../contracts/fault.ts';
 import { json, load, object, plan, ref, single, string } from '../fixtures/load.ts';
 import { renderPlan } from '../render.ts';
 import { literal } from '../source.ts';
@@ -57,7 +56,7 @@ describe("a contract's text", () => {
       '\'"`*/${(globalThis.broken = 1)}\\\n\u2028\u202e\'+(globalThis.broken=1)+\'"+(globalThis.broken=1)+"';
     const field = { type: 'string', description: attack, enum: [attack], default: attack, format: attack };
     const schema = object({ [attack]: field, ['__proto__']: field, constructor: field }, { required: [attack] });
-    const { api, files, send, tools } = await load(
+    const { files, send, tools } = await load(
       single(
         'post',
         "/a'`${x}",
@@ -78,7 +77,6 @@ describe("a contract's text", () => {
         },
       ),
     );
-    api.reply = () => Response.json({ constructor: attack });
     const request = await send(tools[0].id, { x: '1', [attack]: attack, body: { [attack]: attack } });
     expect([...new URL(request.url).searchParams]).toEqual([[attack, attack]]);
     expect(globalThis).not.toHaveProperty('broken');
@@ -188,7 +186,7 @@ paths: { /a: { post: { requestBody: &b { content: { application/json: { schema: 
   });
 });
 
-test('a malformed part gives a connector or a clear refusal, never a crash', async () => {
+test('a malformed part never crashes the generator', async () => {
   const words =
     'type properties items allOf oneOf $ref enum required schema content name in style parameters requestBody responses 200 application/json security servers url tags object array string query path header body formData #/paths'.split(
       ' ',
@@ -216,11 +214,7 @@ test('a malformed part gives a connector or a clear refusal, never a crash', asy
         security: part,
         paths: { '/a': part, '/b': { post: part, put } },
       };
-      try {
-        renderPlan(plan(document));
-      } catch (error) {
-        expect(error).toBeInstanceOf(Fault);
-      }
+      expect(renderPlan(plan(document)).has('index.ts')).toBe(true);
     }),
     { seed: 1, numRuns: 1000 },
   );

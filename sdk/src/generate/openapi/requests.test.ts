@@ -58,14 +58,15 @@ describe('parameters', () => {
       await expect(send('run', { name })).rejects.toThrow('INVALID_ARGUMENT');
     }
     expect(requests).toEqual([]);
-    const text = fc.string({ unit: fc.constantFrom(...'a.%2e/\\?#é \t{}'), minLength: 1 });
+    const text = fc.string({
+      unit: fc.constantFrom('a', '.', '%2e', '/', '\\', '?', '#', 'é', ' ', '\t', '{name}'),
+      minLength: 1,
+    });
     await fc.assert(
       fc.asyncProperty(text, async (name) => {
-        const request = await send('run', { name }).catch(
-          (error) => void expect(error.message).toContain('INVALID_ARGUMENT'),
-        );
-        if (request)
-          expect(request.url.split('/').slice(3).map(decodeURIComponent)).toEqual(['v1', 'files', name, 'meta']);
+        fc.pre(!name.split(/[/\\]/).some((part) => part === '.' || part === '..'));
+        const { url } = await send('run', { name });
+        expect(url.split('/').slice(3).map(decodeURIComponent)).toEqual(['v1', 'files', name, 'meta']);
       }),
       { seed: 1 },
     );
@@ -262,7 +263,7 @@ test('the tenant comes from the context, wherever the document puts it', async (
   expect(await request.json()).toEqual({ tenantId: 'acme', lines: [{ sku: 'a', tenant_id: 'acme' }] });
 
   for (const args of [{ tenantId: 'x' }, { lines: [{ tenant_id: 'x' }] }, { extra: { a: { TenantID: 'x' } } }]) {
-    await expect(send('run', args)).rejects.toThrow();
+    await expect(send('run', args)).rejects.toThrow(/validation_error|set by the server/);
   }
   expect((await tester.callTool('run', {}, { tenantId: undefined })).data).toContain('NO_TENANT');
   expect(requests).toHaveLength(1);

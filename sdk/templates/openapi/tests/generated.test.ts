@@ -19,7 +19,7 @@ function testerFor(fetch: (request: Request) => Response) {
 }
 
 for (const { tool, method, path, args } of cases) {
-  test(`${tool} sends ${method} ${path} and shows no secret`, async () => {
+  await test(`${tool} sends ${method} ${path} and shows no secret`, async () => {
     const requests: Request[] = [];
     const tester = testerFor((request) => {
       requests.push(request);
@@ -34,15 +34,17 @@ for (const { tool, method, path, args } of cases) {
       requests.map((request) => request.method),
       [method],
     );
-    const sent = decodeURI(requests[0]!.url);
+    const sent = decodeURI(requests.map(({ url }) => url).join());
     for (const fixed of `https://api.invalid/base${decodeURI(path)}`.split(/\{.*?\}/))
       assert.ok(sent.includes(fixed), sent);
   });
 }
 
-test('an error status says how to recover', async () => {
+await test('an error status says how to recover', async () => {
   const tester = testerFor(() => new Response('Slow down', { status: 429, headers: { 'retry-after': '7' } }));
-  const result = await tester.callTool(cases[0]!.tool, cases[0]!.args);
+  const [first] = cases;
+  assert.ok(first);
+  const result = await tester.callTool(first.tool, first.args);
   assert.equal(result.isError, true);
   assert.match(String(result.data), /RATE_LIMITED.*7 seconds/s);
 });

@@ -17,17 +17,17 @@ const tester = createMCPFusionTester(registry, {
 });
 
 for (const { tool, scoped, stranger, hidden } of cases) {
-  test(`${tool} bounds its page and takes no hidden field`, async () => {
+  await test(`${tool} bounds its page and takes no hidden field`, async () => {
     for (const args of [{ limit: 101 }, ...hidden.map((name) => ({ [name]: 'guess' }))]) {
       assert.match(String((await tester.callTool(tool, args)).data), /<validation_error/);
     }
   });
 
-  test(`${tool} refuses a caller without a tenant`, { skip: !scoped && 'its rows have no tenant' }, async () => {
+  await test(`${tool} refuses a caller without a tenant`, { skip: !scoped && 'its rows have no tenant' }, async () => {
     assert.match(String((await tester.callTool(tool, {})).data), /NO_TENANT/);
   });
 
-  test(`${tool} runs on PostgreSQL`, { skip: !url && 'TEST_DATABASE_URL is not set' }, async () => {
+  await test(`${tool} runs on PostgreSQL`, { skip: !url && 'TEST_DATABASE_URL is not set' }, async () => {
     const result = await tester.callTool<{ items: object[] }>(tool, {}, { tenantId: stranger });
     assert.equal(result.isError, false, String(result.data));
     if (scoped) assert.deepEqual(result.data.items, []);
