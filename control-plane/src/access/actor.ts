@@ -15,6 +15,8 @@ interface TenantActor {
   name: string;
   tenantId: string;
   suspended: boolean;
+  /** Of a token. */
+  makerId?: string | null;
 }
 
 /** Who is using the control plane, and with what power over the tenant in question. */
@@ -26,18 +28,24 @@ export type Actor =
 /** What a credential says by itself. A person becomes an actor only once the tenant is known. */
 export type Caller = Actor | ({ kind: 'person' } & SignedIn);
 
+/** The person who answers for what an actor does: a token stands for its maker. Null for the operator's token. */
+export function personBehind(actor: Actor): string | null {
+  if (actor.kind === 'operator') return actor.person?.id ?? null;
+  return actor.kind === 'member' ? actor.id : (actor.makerId ?? null);
+}
+
 async function findTokenActor({ db, now }: Deps, digest: string): Promise<Actor | undefined> {
   const token = await db.unscoped.token.findUnique({
     where: { digest },
     include: { tenant: { select: { suspended: true } } },
   });
   if (!token || token.kind === 'agent' || !isLive(token, now())) return undefined;
-  const { kind, id, name, tenantId, role, serverId, tenant } = token;
+  const { kind, id, name, tenantId, role, serverId, makerId, tenant } = token;
   if (now() - Number(token.lastUsedAt) > LAST_USE_STEP_MS) {
     await db.unscoped.token.updateMany({ where: { id }, data: { lastUsedAt: new Date(now()) } });
   }
-  if (kind === 'api' && role) return { kind, role, id, name, tenantId, ...tenant };
-  if (kind === 'deploy' && serverId) return { kind, serverId, id, name, tenantId, ...tenant };
+  if (kind === 'api' && role) return { kind, role, id, name, tenantId, makerId, ...tenant };
+  if (kind === 'deploy' && serverId) return { kind, serverId, id, name, tenantId, makerId, ...tenant };
   return undefined;
 }
 

@@ -4,6 +4,7 @@ import type { Prisma, Token, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { FastifyRequest } from 'fastify';
 import * as z from 'zod';
+import { personBehind } from '../access/actor.ts';
 import { serverScopeOf, tenantScopeOf, type TenantScope } from '../access/guard.ts';
 import { requireRole, ROLES } from '../access/roles.ts';
 import { recordChange } from '../audit/change.ts';
@@ -66,8 +67,9 @@ async function mint(
 ): Promise<Minted> {
   const { tenantId, serverId } = scope;
   const token = mintToken(settings.kind);
+  const makerId = personBehind(scope.actor);
   const row = await tx.token.create({
-    data: { ...settings, id: randomUUIDv7(), tenantId, serverId, digest: digestToken(token) },
+    data: { ...settings, id: randomUUIDv7(), tenantId, serverId, makerId, digest: digestToken(token) },
   });
   await recordChange(tx, scope, { type: 'token.created', tokenId: row.id, ...settings });
   return { ...row, token };
