@@ -4,6 +4,9 @@ import { createDatabaseStream } from './audit/in-database.ts';
 import { createRedisStream } from './audit/in-redis.ts';
 import type { AuditStream, RecordEvent } from './audit/stream.ts';
 import { createBatcher } from './batch.ts';
+import { queueInMemory } from './jobs/in-memory.ts';
+import { queuesInRedis } from './jobs/in-redis.ts';
+import { createJobs, type Jobs } from './jobs/jobs.ts';
 import { leaseInMemory, type Lease } from './leases/in-memory.ts';
 import { leaseInRedis } from './leases/in-redis.ts';
 import { createAdmission, type Admission } from './limits/admission.ts';
@@ -27,6 +30,7 @@ export interface Backends extends Admission {
   /** What one gateway must tell the one that holds a client's stream. */
   relay: Topic;
   shelf: Shelf;
+  jobs: Jobs;
   /** Rejects when calls cannot be admitted and recorded. */
   ping(): Promise<unknown>;
   close(): void;
@@ -58,6 +62,7 @@ export async function openBackends(options: BackendOptions): Promise<Backends> {
       notices: createLocalTopic(),
       relay: createLocalTopic(),
       shelf: createLocalShelf(),
+      jobs: createJobs(queueInMemory, log),
       ping: () => db.ping(),
       close() {},
     };
@@ -77,6 +82,7 @@ export async function openBackends(options: BackendOptions): Promise<Backends> {
     notices: await openTopic('notices'),
     relay: await openTopic('relay'),
     shelf: createRedisShelf(store),
+    jobs: createJobs(await queuesInRedis(store, log), log),
     ping: () => client.ping(),
     close() {
       client.disconnect();
