@@ -34,9 +34,6 @@ export function adviseAfterFailure({ method }: ApiOperation): string {
 async function readText(response: Response): Promise<string> {
   const charset = /charset="?(iso-8859-1|windows-1252|utf-16[bl]e)/i.exec(response.headers.get('content-type') ?? '');
   const decoder = new TextDecoder(charset?.[1]);
-  // A stated length already bounds the body, and spares an isolate from loading streams.
-  const stated = response.headers.has('content-encoding') ? null : response.headers.get('content-length');
-  if (stated !== null && Number(stated) <= MAX_REPLY_BYTES) return decoder.decode(await response.arrayBuffer());
   const reader = response.body?.getReader();
   let text = '';
   let bytes = 0;
