@@ -10,6 +10,7 @@ import { quantile, timeMs } from './wake-timing.ts';
 
 /** An attack that ends sooner is repeated, so that each has enough of the neighbour's calls for a p99. */
 const MIN_ATTACK_MS = 1500;
+const QUIET_MS = 800;
 
 async function sampleDuring(neighbour: TestServer, work: Promise<unknown>): Promise<number[]> {
   const times: number[] = [];
@@ -40,20 +41,22 @@ export async function run(): Promise<void> {
   await using stack = await startStack({ env: { FUSEGATE_EGRESS_ALLOW_PRIVATE: '127.0.0.1/32' } });
   const neighbour = await stack.deploy(withTools(`f.query('run').handle(() => 'fine')`));
   await sampleDuring(neighbour, sleep(3000));
-  const aloneMs = quantile(await sampleDuring(neighbour, sleep(3000)), 0.99);
 
-  const rows: Record<string, object> = { nothing: { 'p99 ms': round(aloneMs, 1) } };
+  const rows: Record<string, object> = {};
   for (const hostile of HOSTILE) {
     const server = await stack.deploy(hostile, { secrets: { KEY: SECRET } });
     if (hostile.endsIn === 'deadline_exceeded') {
       bodyOf(await stack.api('PATCH', `/servers/${server.id}`, { timeoutMs: MIN_ATTACK_MS }));
     }
     await expectAnswer(server);
+    // Taken anew for each, since a machine's own noise drifts by more than most of them add.
+    const aloneMs = quantile(await sampleDuring(neighbour, sleep(QUIET_MS)), 0.99);
     const times = await sampleDuring(neighbour, attack(server, hostile, backend.url));
     await expectAnswer(server);
     const p99Ms = quantile(times, 0.99);
     rows[hostile.name] = {
-      'p99 ms': round(p99Ms, 1),
+      'p99 before': round(aloneMs, 1),
+      'p99 during': round(p99Ms, 1),
       'rise ms': round(p99Ms - aloneMs, 1),
       'longest ms': round(quantile(times, 1), 1),
       calls: times.length,
