@@ -51,7 +51,7 @@ export async function judge({ now }: Deps, unscoped: Tx, { signedIn, serverId }:
 }
 
 /** Resolves with the connection's id. */
-export function connect(deps: Deps, request: ConsentRequest): Promise<string> {
+export function connect(deps: Deps, request: ConsentRequest, lifeSeconds = CONNECTION_SECONDS): Promise<string> {
   const { signedIn, serverId, clientId, clientName } = request;
   const { person, providerId, signedInAt } = signedIn;
   return deps.db.unscoped.$transaction(async (tx) => {
@@ -60,7 +60,7 @@ export function connect(deps: Deps, request: ConsentRequest): Promise<string> {
       throw new Fault('forbidden', 'Nothing was connected.');
     const { tenantId, untilMs } = verdict.kind === 'server' ? verdict : { tenantId: INSTALLATION, untilMs: Infinity };
     const id = randomUUIDv7();
-    const expiresAt = new Date(Math.min(untilMs, deps.now() + CONNECTION_SECONDS * 1000));
+    const expiresAt = new Date(Math.min(untilMs, deps.now() + lifeSeconds * 1000));
     await tx.connection.create({
       data: { id, personId: person.id, serverId, clientId, clientName, providerId, signedInAt, expiresAt },
     });
