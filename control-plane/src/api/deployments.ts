@@ -1,14 +1,50 @@
+import type { Hold, Tx } from '@fusegate/prisma';
 import * as z from 'zod';
-import { notFound, serverScopeOf } from '../access/guard.ts';
-import { activate } from '../deploy/deploy.ts';
+import { serverScopeOf, type ServerScope } from '../access/guard.ts';
 import type { Deps } from '../deps.ts';
+import { idSchema } from '../people/api/shapes.ts';
+import { compareContracts, contractDiffSchema, describeChanges } from '../releases/contract-diff.ts';
+import { warnOfRelease } from '../releases/credentials.ts';
+import { deploymentSchema, listDeployments, readDeployment } from '../releases/history.ts';
+import { addPlaygroundRoutes } from '../releases/playground.ts';
+import { copyDeployment } from '../releases/promote.ts';
+import { loadManifest, lockServer, requestRelease } from '../releases/release.ts';
+import { addHoldRoutes } from './holds.ts';
+import { addOfferRoutes } from './offer.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
-import { serverPath, timeSchema, type Api } from './shapes.ts';
+import { serverPath, type Api } from './shapes.ts';
+import { warningsSchema } from './warnings.ts';
 
-const deploymentSchema = z.object({ id: z.uuid(), hash: z.string(), active: z.boolean(), createdAt: timeSchema });
-const select = { id: true, hash: true, createdAt: true };
+const deploymentPath = serverPath.extend({ deploymentId: idSchema });
+const releasedSchema = deploymentSchema.extend({ warnings: warningsSchema });
+const released = {
+  200: releasedSchema.describe('It is serving'),
+  202: releasedSchema.describe('It is held for approval, and the active deployment still serves'),
+};
 
-export function addDeploymentRoutes(api: Api, { db, notices }: Deps): void {
+export function addDeploymentRoutes(api: Api, deps: Deps): void {
+  const { db, notices } = deps;
+  addHoldRoutes(api, deps);
+  addOfferRoutes(api, deps);
+  addPlaygroundRoutes(api, deps);
+
+  async function release(
+    scope: ServerScope,
+    via: Hold['via'],
+    choose: (tx: Tx) => Promise<string>,
+  ): Promise<z.output<typeof releasedSchema>> {
+    const { tenantId, serverId } = scope;
+    const deployment = await db.asTenant(tenantId, async (tx) => {
+      await lockServer(tx, serverId);
+      const deploymentId = await choose(tx);
+      await requestRelease(tx, scope, { deploymentId, via });
+      const warnings = await warnOfRelease(tx, serverId, await loadManifest(tx, deploymentId));
+      return { ...(await readDeployment(tx, serverId, deploymentId)), warnings };
+    });
+    await notices.announce(serverId);
+    return deployment;
+  }
+
   api.get('/servers/:serverId/deployments', {
     config: { needs: 'viewer' },
     schema: {
@@ -19,13 +55,42 @@ export function addDeploymentRoutes(api: Api, { db, notices }: Deps): void {
     },
     handler(request) {
       const { tenantId, serverId } = serverScopeOf(request);
-      return readPage(request.query, { serverId }, (page) =>
-        db.asTenant(tenantId, async (tx) => {
-          const { activeDeploymentId } = await tx.server.findUniqueOrThrow({ where: { id: serverId } });
-          const rows = await tx.deployment.findMany({ ...page, select });
-          return rows.map((row) => ({ ...row, active: row.id === activeDeploymentId }));
-        }),
-      );
+      return readPage(request.query, {}, (page) => db.asTenant(tenantId, (tx) => listDeployments(tx, serverId, page)));
+    },
+  });
+
+  api.get('/servers/:serverId/deployments/:deploymentId', {
+    config: { needs: 'viewer' },
+    schema: { summary: 'Read a deployment', params: deploymentPath, response: { 200: deploymentSchema } },
+    handler(request) {
+      const { tenantId, serverId } = serverScopeOf(request);
+      return db.asTenant(tenantId, (tx) => readDeployment(tx, serverId, request.params.deploymentId));
+    },
+  });
+
+  api.get('/servers/:serverId/deployments/:deploymentId/diff', {
+    config: { needs: 'viewer' },
+    schema: {
+      summary: "What a deployment changes in the server's contract",
+      params: deploymentPath,
+      querystring: z.object({
+        from: idSchema.optional().describe('A deployment to compare with, in place of its base'),
+      }),
+      response: { 200: contractDiffSchema.extend({ baseId: z.uuid().nullable() }) },
+    },
+    async handler(request) {
+      const { tenantId, serverId } = serverScopeOf(request);
+      const { from } = request.query;
+      const { baseId, before, after } = await db.asTenant(tenantId, async (tx) => {
+        const deployment = await readDeployment(tx, serverId, request.params.deploymentId);
+        const id = from ? (await readDeployment(tx, serverId, from)).id : deployment.baseId;
+        return {
+          baseId: id,
+          before: id ? await loadManifest(tx, id) : undefined,
+          after: await loadManifest(tx, deployment.id),
+        };
+      });
+      return { baseId, ...describeChanges(compareContracts(before, after)) };
     },
   });
 
@@ -34,22 +99,35 @@ export function addDeploymentRoutes(api: Api, { db, notices }: Deps): void {
     schema: {
       summary: 'Make an earlier deployment the active one',
       params: serverPath,
-      body: z.strictObject({ deploymentId: z.uuid() }),
-      response: { 200: deploymentSchema },
+      body: z.strictObject({ deploymentId: idSchema }),
+      response: released,
     },
-    async handler(request) {
+    async handler(request, reply) {
       const scope = serverScopeOf(request);
-      const deployment = await db.asTenant(scope.tenantId, async (tx) => {
-        const row = await tx.deployment.findFirst({
-          where: { id: request.body.deploymentId, serverId: scope.serverId },
-          select,
-        });
-        if (!row) throw notFound('deployment');
-        await activate(tx, scope, { ...row, type: 'deployment.rolled_back' });
-        return row;
-      });
-      await notices.announce(scope.serverId);
-      return { ...deployment, active: true };
+      const deployment = await release(
+        scope,
+        'rollback',
+        async (tx) => (await readDeployment(tx, scope.serverId, request.body.deploymentId)).id,
+      );
+      return reply.code(deployment.active ? 200 : 202).send(deployment);
+    },
+  });
+
+  api.post('/servers/:serverId/promote', {
+    config: { needs: 'developer' },
+    schema: {
+      summary: "Deploy the very bundle that another of the tenant's servers runs",
+      params: serverPath,
+      body: z.strictObject({
+        fromServerId: idSchema,
+        deploymentId: idSchema.optional().describe('One of that server, in place of its active one'),
+      }),
+      response: released,
+    },
+    async handler(request, reply) {
+      const scope = serverScopeOf(request);
+      const deployment = await release(scope, 'promotion', (tx) => copyDeployment(tx, scope, request.body));
+      return reply.code(deployment.active ? 200 : 202).send(deployment);
     },
   });
 }

@@ -7,6 +7,7 @@ import * as z from 'zod';
 import { serverScopeOf, tenantScopeOf, type TenantScope } from '../access/guard.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
+import { lockServer } from '../releases/release.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
 import {
   nameSchema,
@@ -19,6 +20,10 @@ import {
   type Api,
 } from './shapes.ts';
 
+const approvalSchema = z
+  .enum(['off', 'risky', 'all'])
+  .describe('Which deployments wait for a second person: none, those with a breaking or risky change, or all');
+
 const serverSchema = z.object({
   id: z.uuid(),
   tenantId: z.uuid(),
@@ -28,6 +33,7 @@ const serverSchema = z.object({
   rateLimit: storedRateLimit,
   egressHosts: stored(z.array(z.string())),
   timeoutMs: z.int(),
+  approval: approvalSchema,
   activeDeploymentId: z.uuid().nullable(),
   createdAt: timeSchema,
 });
@@ -43,11 +49,20 @@ const changesSchema = z
       .nullable()
       .describe('Null allows every public host; an empty list, none'),
     timeoutMs: z.int().min(100).max(600_000),
+    approval: approvalSchema,
   })
   .partial();
 
-export function withUrl({ publicUrl }: Deps, server: Server): Server & { url: string } {
-  return { ...server, url: `${publicUrl}/mcp/${server.id}` };
+const searchQuery = pageQuery.extend({
+  search: z.literal('').or(nameSchema).optional().describe('Part of the name, in any case'),
+});
+
+export function serverUrl({ publicUrl }: Deps, serverId: string): string {
+  return `${publicUrl}/mcp/${serverId}`;
+}
+
+function withUrl(deps: Deps, server: Server): Server & { url: string } {
+  return { ...server, url: serverUrl(deps, server.id) };
 }
 
 export async function createServer(deps: Deps, scope: TenantScope, name: string): Promise<Server & { url: string }> {
@@ -87,14 +102,17 @@ export function addServerRoutes(api: Api, deps: Deps): void {
     schema: {
       summary: 'List servers',
       params: tenantPath,
-      querystring: pageQuery,
-      response: { 200: pageSchema(serverSchema) },
+      querystring: searchQuery,
+      response: { 200: pageSchema(serverSchema.extend({ hasHold: z.boolean() })) },
     },
     handler(request) {
       const { tenantId } = tenantScopeOf(request);
-      return readPage(request.query, { tenantId }, async (page) => {
-        const servers = await db.asTenant(tenantId, (tx) => tx.server.findMany(page));
-        return servers.map((server) => withUrl(deps, server));
+      // Prisma hands the text to LIKE as it is.
+      const name = { contains: request.query.search?.replaceAll(/[%_\\]/g, '\\$&'), mode: 'insensitive' } as const;
+      return readPage(request.query, { tenantId, name }, async (page) => {
+        const include = { hold: { select: { id: true } } };
+        const servers = await db.asTenant(tenantId, (tx) => tx.server.findMany({ ...page, include }));
+        return servers.map((server) => ({ ...withUrl(deps, server), hasHold: server.hold !== null }));
       });
     },
   });
@@ -118,7 +136,11 @@ export function addServerRoutes(api: Api, deps: Deps): void {
       const scope = serverScopeOf(request);
       const changes = request.body;
       const server = await db.asTenant(scope.tenantId, async (tx) => {
+        const { approval: previous } = await lockServer(tx, scope.serverId);
         await recordChange(tx, scope, { type: 'server.updated', changes });
+        if (changes.approval && changes.approval !== previous) {
+          await recordChange(tx, scope, { type: 'approval.changed', approval: changes.approval, previous });
+        }
         const json = { rateLimit: toJsonColumn(changes.rateLimit), egressHosts: toJsonColumn(changes.egressHosts) };
         return tx.server.update({ where: { id: scope.serverId }, data: { ...changes, ...json } });
       });

@@ -1,7 +1,7 @@
 import { compilePatterns } from '@fusegate/platform';
-import { manifestSchema } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import type { Deps } from '../deps.ts';
+import { loadManifest } from '../releases/release.ts';
 
 export const warningsSchema = z.array(z.string()).describe('What was accepted but is probably a mistake');
 
@@ -12,16 +12,11 @@ export async function warnOfIdlePatterns(
   patterns: string[],
 ): Promise<string[]> {
   if (patterns.length === 0) return [];
-  const deployment = await db.asTenant(tenantId, async (tx) => {
+  const manifest = await db.asTenant(tenantId, async (tx) => {
     const { activeDeploymentId: id } = await tx.server.findUniqueOrThrow({ where: { id: serverId } });
-    return id ? tx.deployment.findUnique({ where: { id }, select: { manifest: true } }) : null;
+    return id ? loadManifest(tx, id) : null;
   });
-  const {
-    tools = [],
-    prompts = [],
-    resources = [],
-    resourceTemplates = [],
-  } = deployment ? manifestSchema.parse(JSON.parse(deployment.manifest)) : {};
+  const { tools = [], prompts = [], resources = [], resourceTemplates = [] } = manifest ?? {};
   const offers = [...tools, ...prompts, ...resources, ...resourceTemplates].map(({ id, listing }) => ({
     id,
     name: listing.name,

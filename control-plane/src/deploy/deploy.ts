@@ -1,102 +1,69 @@
 import { randomUUIDv7 } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import type { Tx } from '@fusegate/prisma';
+import type { Prisma } from '@fusegate/prisma';
 import { applyUploadClaims } from '@fusegate/sandbox';
-import { manifestSchema, type DeployReply, type Manifest } from '@fusegate/sdk/contracts';
+import type { DeployReply } from '@fusegate/sdk/contracts';
 import type { ServerScope } from '../access/guard.ts';
-import { withUrl } from '../api/servers.ts';
-import { recordChange } from '../audit/change.ts';
+import { serverUrl } from '../api/servers.ts';
 import type { Deps } from '../deps.ts';
+import { toAuthor } from '../releases/authors.ts';
+import { warnOfRelease } from '../releases/credentials.ts';
+import { loadManifest, lockServer, requestRelease } from '../releases/release.ts';
 import { withPortableSchemas } from './portable-schemas.ts';
 
 export interface Bundle {
   script: string;
   hash: string;
+  commit?: string;
   /** Gzipped. */
   sourceMap?: Uint8Array<ArrayBuffer>;
   /** What the published CLI says of its own bundle. */
   claims?: { tools: unknown; manifest: unknown };
 }
 
-interface Release {
-  id: string;
-  manifest: Manifest;
-}
-
-/** The caller announces the server once this has committed. */
-export async function activate(
-  tx: Tx,
-  scope: ServerScope,
-  { type, id, hash }: { type: string; id: string; hash: string },
-): Promise<void> {
-  await tx.server.update({ where: { id: scope.serverId }, data: { activeDeploymentId: id } });
-  await recordChange(tx, scope, { type, deploymentId: id, bundleHash: hash });
-}
+const REPLIES = {
+  unchanged: { status: 'restored', message: 'This bundle is already serving.' },
+  activated: { status: 'deployed', message: 'This bundle is now serving.' },
+  held: { status: 'held', message: 'This bundle is held, and will not serve until someone else approves it.' },
+} as const;
 
 /** Nothing is stored until the bundle has booted, so one that cannot leaves the active deployment serving. */
-async function release({ db, sandbox, notices }: Deps, scope: ServerScope, bundle: Bundle): Promise<Release> {
-  const { tenantId, serverId } = scope;
-  const { script, hash, sourceMap, claims } = bundle;
+async function boot({ sandbox }: Deps, scope: ServerScope, bundle: Bundle): Promise<Prisma.DeploymentCreateManyInput> {
+  const { actor, tenantId, serverId } = scope;
+  const { script, hash, commit, claims } = bundle;
   const booted = await sandbox.inspect(tenantId, script);
-  const manifest = withPortableSchemas(claims ? applyUploadClaims(booted, claims) : booted);
-  const data = {
-    id: randomUUIDv7(),
-    tenantId,
-    serverId,
-    hash,
-    bundle: await promisify(gzip)(script),
-    manifest: JSON.stringify(manifest),
-  };
-  const id = await db.asTenant(tenantId, async (tx) => {
-    await tx.deployment.createMany({ data, skipDuplicates: true });
-    const row = await tx.deployment.update({
-      where: { serverId_hash: { serverId, hash } },
-      data: { manifest: data.manifest, sourceMap },
-      select: { id: true },
-    });
-    await activate(tx, scope, { type: 'deployment.activated', id: row.id, hash });
-    return row.id;
-  });
-  await notices.announce(serverId);
-  return { id, manifest };
+  const manifest = JSON.stringify(withPortableSchemas(claims ? applyUploadClaims(booted, claims) : booted));
+  const packed = await promisify(gzip)(script);
+  return { id: randomUUIDv7(), tenantId, serverId, hash, commit, author: toAuthor(actor), bundle: packed, manifest };
 }
 
 export async function deploy(deps: Deps, scope: ServerScope, bundle: Bundle): Promise<DeployReply> {
   const { tenantId, serverId } = scope;
-  const { server, secrets, known } = await deps.db.asTenant(tenantId, async (tx) => ({
-    server: await tx.server.findUniqueOrThrow({ where: { id: serverId } }),
-    secrets: await tx.secret.findMany({ where: { serverId }, select: { name: true } }),
-    known: await tx.deployment.findUnique({
-      where: { serverId_hash: { serverId, hash: bundle.hash } },
-      select: { id: true, manifest: true },
-    }),
-  }));
+  const { hash, sourceMap } = bundle;
+  // A known bundle keeps its manifest, or a second upload could change what an approver has read.
+  const isKnown = await deps.db.asTenant(tenantId, (tx) => tx.deployment.count({ where: { serverId, hash } }));
+  const data = isKnown ? [] : [await boot(deps, scope, bundle)];
 
-  const isUnchanged = known !== null && known.id === server.activeDeploymentId;
-  // Editing a comment moves lines and leaves the script as it was.
-  const { sourceMap } = bundle;
-  if (isUnchanged && sourceMap) {
-    await deps.db.asTenant(tenantId, (tx) =>
-      tx.deployment.updateMany({ where: { id: known.id }, data: { sourceMap } }),
-    );
-  }
-  const { id, manifest } = isUnchanged
-    ? { id: known.id, manifest: manifestSchema.parse(JSON.parse(known.manifest)) }
-    : await release(deps, scope, bundle);
-
-  const warnings = Object.entries(manifest.credentials)
-    .filter(([key, { required }]) => required && !secrets.some(({ name }) => name === key))
-    .map(([key]) => `The credential ${key} is not set. Set it with PUT /api/v1/servers/${serverId}/secrets/${key}.`);
-  warnings.push(...(manifest.warnings ?? []));
-  if (!server.enabled) warnings.push('This server is disabled, so agents cannot call it.');
-  return {
-    status: isUnchanged ? 'restored' : 'deployed',
-    deployment_id: id,
-    server_id: serverId,
-    server_name: server.name,
-    url: withUrl(deps, server).url,
-    message: isUnchanged ? 'This bundle is already serving.' : 'This bundle is now serving.',
-    warnings,
-  };
+  const reply = await deps.db.asTenant(tenantId, async (tx) => {
+    const server = await lockServer(tx, serverId);
+    await tx.deployment.createMany({ data, skipDuplicates: true });
+    // Editing a comment moves lines and leaves the script as it was.
+    const where = { serverId_hash: { serverId, hash } };
+    const { id } = await tx.deployment.update({ where, data: { sourceMap }, select: { id: true } });
+    const { status, counts } = await requestRelease(tx, scope, { deploymentId: id, via: 'deploy' });
+    const warnings = await warnOfRelease(tx, serverId, await loadManifest(tx, id));
+    return {
+      ...REPLIES[status],
+      deployment_id: id,
+      server_id: serverId,
+      server_name: server.name,
+      url: serverUrl(deps, serverId),
+      changes: counts,
+      // The published CLI prints warnings, and takes every status but "restored" for a success.
+      warnings: status === 'held' ? [REPLIES.held.message, ...warnings] : warnings,
+    };
+  });
+  await deps.notices.announce(serverId);
+  return reply;
 }

@@ -31,8 +31,11 @@ export function addDeployRoutes(api: Api, deps: Deps): void {
       summary: 'Deploy a bundle',
       params: serverPath,
       body: deployRequestSchema,
-      response: { 200: deployReplySchema },
+      response: { 200: deployReplySchema, 202: deployReplySchema.describe('It is held for approval') },
     },
-    handler: async (request) => deploy(deps, serverScopeOf(request), await unpackUpload(request.body)),
+    async handler(request, reply) {
+      const outcome = await deploy(deps, serverScopeOf(request), await unpackUpload(request.body));
+      return reply.code(outcome.status === 'held' ? 202 : 200).send(outcome);
+    },
   });
 }

@@ -53,6 +53,7 @@ export async function unpackUpload(upload: DeployRequest): Promise<Bundle> {
   return {
     script: await unpackScript(upload),
     hash: upload.hash,
+    commit: upload.commit,
     sourceMap: upload.source_map ? await checkSourceMap(upload.source_map) : undefined,
     claims: { tools: upload.tools, manifest: upload.manifest },
   };

@@ -1,0 +1,51 @@
+import { manifestSchema } from '@fusegate/sdk/contracts';
+import * as z from 'zod';
+import { serverScopeOf } from '../access/guard.ts';
+import type { Deps } from '../deps.ts';
+import { listCredentials } from '../releases/credentials.ts';
+import { loadManifest } from '../releases/release.ts';
+import { serverPath, type Api } from './shapes.ts';
+
+const { name, version, instructions, tools, prompts, resources, resourceTemplates, credentials } = manifestSchema.shape;
+
+const offerSchema = z.object({
+  deploymentId: z.uuid().nullable().describe('Null, with every list empty, while nothing is deployed'),
+  connector: z.object({ name, version, instructions }).nullable(),
+  tools,
+  prompts: prompts.unwrap(),
+  resources: resources.unwrap(),
+  resourceTemplates: resourceTemplates.unwrap(),
+  credentials: z.array(
+    credentials.valueType.extend({
+      name: z.string(),
+      isSet: z.boolean(),
+      missing: z.boolean().describe('Required, and not set'),
+    }),
+  ),
+});
+
+export function addOfferRoutes(api: Api, { db }: Deps): void {
+  api.get('/servers/:serverId/offer', {
+    config: { needs: 'viewer' },
+    schema: {
+      summary: "The active deployment's tools, prompts, resources and credentials",
+      params: serverPath,
+      response: { 200: offerSchema },
+    },
+    handler(request) {
+      const { tenantId, serverId } = serverScopeOf(request);
+      return db.asTenant(tenantId, async (tx) => {
+        const { activeDeploymentId: deploymentId } = await tx.server.findUniqueOrThrow({ where: { id: serverId } });
+        const empty = { deploymentId, tools: [], prompts: [], resources: [], resourceTemplates: [] };
+        if (!deploymentId) return { ...empty, connector: null, credentials: [] };
+        const manifest = await loadManifest(tx, deploymentId);
+        return {
+          ...empty,
+          ...manifest,
+          connector: manifest,
+          credentials: await listCredentials(tx, serverId, manifest),
+        };
+      });
+    },
+  });
+}

@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import { personBehind, type Actor } from '../access/actor.ts';
+
+/** Kept as it was at the time, so that it outlasts the token or account. */
+export const authorSchema = z.object({
+  kind: z.enum(['person', 'token', 'operator']),
+  name: z.string(),
+  personId: z.uuid().nullable().describe("The person, or the one who made the token. Null for the operator's token"),
+});
+
+export type Author = z.infer<typeof authorSchema>;
+
+export function toAuthor(actor: Actor): Author {
+  const personId = personBehind(actor);
+  if (actor.kind !== 'operator')
+    return { kind: actor.kind === 'member' ? 'person' : 'token', name: actor.name, personId };
+  return actor.person
+    ? { kind: 'person', name: actor.person.name, personId }
+    : { kind: 'operator', name: 'operator', personId };
+}
+
+/** Nothing when the actor may approve what these authors asked for. */
+export function whyNotApprover(actor: Actor, authors: Author[]): string | undefined {
+  const { kind, personId } = toAuthor(actor);
+  if (kind !== 'person') return 'A person approves a deployment, not a token. Use the dashboard, or "mcpfusion login".';
+  // Whoever has an operator's account is taken to hold the operator's token too.
+  const isOwn = authors.some(
+    (author) => author.personId === personId || (!author.personId && actor.kind === 'operator'),
+  );
+  return isOwn ? 'You, or a token of yours, deployed this or asked for it. Someone else must approve it.' : undefined;
+}
