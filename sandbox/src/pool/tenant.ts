@@ -32,6 +32,8 @@ interface Awake {
 
 const FIRST_BACK_OFF_MS = 100;
 const MAX_BACK_OFF_MS = 5000;
+/** A wake costs the host far more than a call, so a connector that loses its isolate on every call gets few of them. */
+const REST_MS = 100;
 /** A worker that lasts this long clears its tenant's record of crashes. */
 const STABLE_MS = 60_000;
 /** Past this share of its RSS limit, a worker's idle isolates go before the limit takes the busy ones with them. */
@@ -45,6 +47,8 @@ export class Tenant {
   readonly #byServer = new Map<string, Awake>();
   /** With those that were replaced and are finishing their calls. */
   readonly #isolates = new Set<HostedIsolate>();
+  /** When each server that has just lost its isolate may wake again, as `performance.now()`. */
+  readonly #restsUntil = new Map<string, number>();
   readonly #inFlight = { bytes: 0 };
   #worker: WorkerProcess | undefined;
   #backOffMs = 0;
@@ -69,6 +73,7 @@ export class Tenant {
   run(target: Target, order: CallOrder): Promise<string> {
     let awake = this.#byServer.get(target.serverId);
     if (awake?.version !== target.version || awake.isolate.isRetired) {
+      if (awake?.isolate.isRetired) this.#rest(target.serverId);
       this.#retire(target.serverId);
       awake = this.#wake(target);
     }
@@ -82,6 +87,7 @@ export class Tenant {
       if (awake.isolate.isBusy) awake.usedAt = now;
       else if (now - awake.usedAt >= this.#deps.capacity.idleMs) this.#retire(serverId);
     }
+    for (const [serverId, until] of this.#restsUntil) if (until < performance.now()) this.#restsUntil.delete(serverId);
     if (this.#isCrowded()) this.shed();
   }
 
@@ -108,8 +114,13 @@ export class Tenant {
   }
 
   #retire(serverId: string): void {
-    this.#byServer.get(serverId)?.isolate.retire();
+    const awake = this.#byServer.get(serverId);
     this.#byServer.delete(serverId);
+    awake?.isolate.retire();
+  }
+
+  #rest(serverId: string): void {
+    this.#restsUntil.set(serverId, performance.now() + REST_MS);
   }
 
   #makeRoom(): void {
@@ -136,7 +147,10 @@ export class Tenant {
       onSnapshotFailed: () => void this.#boot(isolate, target, starts.loadWithoutSnapshot(target)),
       onClosed: ({ code, message }, details) => {
         this.#isolates.delete(isolate);
-        if (this.#byServer.get(serverId)?.isolate === isolate) this.#byServer.delete(serverId);
+        if (this.#byServer.get(serverId)?.isolate === isolate) {
+          this.#byServer.delete(serverId);
+          this.#rest(serverId);
+        }
         if (code === 'unavailable' || code === 'outcome_unknown') return;
         onOutput({
           source: 'error',
@@ -168,7 +182,7 @@ export class Tenant {
     try {
       const start = await loading;
       // Calls wait out the back-off, within their deadlines.
-      const waitMs = this.#restartAt - performance.now();
+      const waitMs = Math.max(this.#restartAt, this.#restsUntil.get(serverId) ?? 0) - performance.now();
       if (waitMs > 0) await sleep(waitMs, undefined, { ref: false });
       if (isolate.isClosed) return;
       this.#deps.counts.wakes[start.image?.kind ?? 'source']++;
