@@ -40,6 +40,7 @@ export class CallRecord {
     return { ...this.finished(''), type: 'tool.started', outcome: undefined, durationMs: undefined };
   }
 
+  /** The sealer relies on this order: what calls have in common, then `callId`, then `durationMs`. */
   finished(outcome: string): EventFields & { outcome: string } {
     const { callId, agent, server, address, ask } = this.#facts;
     const { kind, id, name } = agent.principal;
@@ -47,7 +48,6 @@ export class CallRecord {
     return {
       type: EVENT_TYPES[ask.method],
       tenantId: server.tenantId,
-      callId,
       serverId: server.id,
       deploymentId: server.release?.id,
       tool: this.offer?.name ?? (isNamed ? ask.key : undefined),
@@ -55,10 +55,12 @@ export class CallRecord {
       principal: { kind, id, name },
       connectionId: agent.connectionId,
       address,
+      outcome,
+      refused: undefined,
+      callId,
+      durationMs: Math.round((performance.now() - this.#startedAtMs) * 10) / 10,
       argumentsDigest: this.argumentsDigest,
       dlp: this.findings.length > 0 ? this.findings : undefined,
-      outcome,
-      durationMs: Math.round((performance.now() - this.#startedAtMs) * 10) / 10,
     };
   }
 }

@@ -60,7 +60,7 @@ export function createRefusalLog({ record, log }: { record: RecordEvent; log: Lo
       if (outcome === 'unavailable' || tallyOf(tenantId).recorded++ >= MAX_REFUSALS_PER_SECOND) {
         return fold(tenantId, outcome, 1);
       }
-      await record(tenantId, formatEvent(event)).catch(() => fold(tenantId, outcome, 1));
+      await record(tenantId, formatEvent({ ...event, refused: true })).catch(() => fold(tenantId, outcome, 1));
     },
   };
 }

@@ -1,39 +1,45 @@
-import { Readable } from 'node:stream';
-import { tenantScopeOf } from '../access/guard.ts';
-import { formatCheckpoint } from '../audit/chain.ts';
-import { exportLog, readHead } from '../audit/export.ts';
+import * as z from 'zod';
+import { actorOf, notFound, tenantScopeOf } from '../access/guard.ts';
+import { addDeletionRoutes } from '../audit/api/deletions.ts';
+import { addEventRoutes } from '../audit/api/events.ts';
+import { addKeyRoutes } from '../audit/api/keys.ts';
+import { addLogListRoute, addLogRoutes } from '../audit/api/logs.ts';
+import { addProofRoutes } from '../audit/api/proof.ts';
+import type { Door } from '../audit/api/shapes.ts';
 import type { Deps } from '../deps.ts';
+import { addUsageRoutes } from '../usage/routes.ts';
 import { tenantPath, type Api } from './shapes.ts';
 
+const logPath = z.object({ logId: z.uuid().describe("A tenant's id, or the nil UUID for the operator's own log") });
+
 export function addAuditRoutes(api: Api, deps: Deps): void {
-  api.get('/tenants/:tenantId/audit/export', {
-    config: { needs: 'viewer' },
-    schema: {
-      summary: 'Export the audit log',
-      description: 'NDJSON, oldest first: every sealed event, then one signed checkpoint.',
-      params: tenantPath,
+  const tenantsDoor: Door = {
+    path: '/tenants/:tenantId/audit',
+    params: tenantPath,
+    readNeeds: 'viewer',
+    changeNeeds: 'owner',
+    open: async (request) => tenantScopeOf(request),
+  };
+  const operatorsDoor: Door = {
+    path: '/audit/logs/:logId',
+    params: logPath,
+    readNeeds: 'operator',
+    changeNeeds: 'operator',
+    async open(request) {
+      const head = await deps.db.unscoped.auditHead.findUnique({
+        where: { tenantId: logPath.parse(request.params).logId },
+      });
+      if (!head) throw notFound('log');
+      return { actor: actorOf(request), tenantId: head.tenantId };
     },
-    async handler(request, reply) {
-      const lines = await exportLog(deps, tenantScopeOf(request).tenantId);
-      return reply.type('application/x-ndjson').send(Readable.from(lines, { objectMode: false }));
-    },
-  });
-
-  api.get('/tenants/:tenantId/audit/checkpoint', {
-    config: { needs: 'viewer' },
-    schema: { summary: 'A signed checkpoint of the events that are sealed so far', params: tenantPath },
-    async handler(request, reply) {
-      const { tenantId } = tenantScopeOf(request);
-      const head = await readHead(deps, tenantId);
-      return reply
-        .type('application/json')
-        .send(formatCheckpoint(deps.keyring, { tenantId, head, time: new Date(deps.now()) }));
-    },
-  });
-
-  api.get('/audit/key', {
-    config: { needs: 'nothing' },
-    schema: { summary: 'The public key that checkpoints verify against, as PEM', security: [] },
-    handler: (_request, reply) => reply.type('application/x-pem-file').send(deps.keyring.checkpointPublicKeyPem),
-  });
+  };
+  for (const door of [tenantsDoor, operatorsDoor]) {
+    addLogRoutes(api, deps, door);
+    addEventRoutes(api, deps, door);
+    addProofRoutes(api, deps, door);
+  }
+  addLogListRoute(api, deps);
+  addKeyRoutes(api, deps);
+  addUsageRoutes(api, deps);
+  addDeletionRoutes(api, deps);
 }

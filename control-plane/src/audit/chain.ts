@@ -1,6 +1,5 @@
-// The stored and exported format, described in docs/audit.md. Logs that exist depend on every byte of it.
+// The stored and exported format, described in docs/audit-format.md. Logs that exist depend on every byte of it.
 import { hash as digest } from 'node:crypto';
-import type { Keyring } from '@fusegate/platform';
 
 export const GENESIS_HASH = '0'.repeat(64);
 
@@ -20,12 +19,8 @@ export function extendChain(head: Head, events: string[]): { records: string[]; 
   return { records, head: { seq, hash } };
 }
 
-/** The signature covers all of the line before that field. */
-export function formatCheckpoint(
-  keyring: Keyring,
-  { tenantId, head, time }: { tenantId: string; head: Head; time: Date },
-): string {
-  const fields = { type: 'checkpoint', format: 1, tenantId, size: head.seq, head: head.hash, time };
-  const covered = JSON.stringify(fields).slice(0, -1);
-  return `${covered},"signature":"${keyring.signCheckpoint(covered)}"}`;
+/** The head of the chain that ends with this record. */
+export function headOf(record: string): Head {
+  const seqAt = record.lastIndexOf(',"seq":') + ',"seq":'.length;
+  return { seq: Number.parseInt(record.slice(seqAt)), hash: record.slice(-66, -2) };
 }

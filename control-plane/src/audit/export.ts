@@ -1,41 +1,68 @@
-import type { Prisma } from '@fusegate/prisma';
 import type { Deps } from '../deps.ts';
-import { formatCheckpoint, type Head } from './chain.ts';
-import { sealPage } from './seal.ts';
+import { headOf, type Head } from './chain.ts';
+import { signCheckpoint } from './checkpoint.ts';
+import { findSeqBefore, readBlocks, readHead, readRecords, type Ends } from './read.ts';
+import { catchUp } from './seal.ts';
+import { readPageOf, search } from './search.ts';
 
 /** Few, because calls in embedded mode wait for the one connection while they are read. */
-const BLOCKS_AT_ONCE = 8;
-const CATCH_UP_MS = 10_000;
+const EVENTS_AT_ONCE = 2048;
 
-async function* readLines({ db, keyring, now }: Deps, tenantId: string, head: Head): AsyncGenerator<string> {
-  for (let after: bigint | undefined = 0n; after !== undefined;) {
-    const where: Prisma.AuditBlockWhereInput = { lastSeq: { gt: after, lte: head.seq } };
-    const blocks = await db.asTenant(tenantId, (tx) =>
-      tx.auditBlock.findMany({
-        where,
-        select: { lastSeq: true, records: true },
-        orderBy: { lastSeq: 'asc' },
-        take: BLOCKS_AT_ONCE,
-      }),
-    );
-    for (const { records } of blocks) yield `${records}\n`;
-    after = blocks.at(-1)?.lastSeq;
-  }
-  yield `${formatCheckpoint(keyring, { tenantId, head, time: new Date(now()) })}\n`;
+interface Period {
+  since?: Date | undefined;
+  until?: Date | undefined;
 }
 
-/** Seals what is waiting first, so that a call answered before the export began is in it. */
-export async function exportLog(deps: Deps, tenantId: string): Promise<AsyncGenerator<string>> {
-  const untilMs = deps.now() + CATCH_UP_MS;
-  try {
-    while ((await sealPage(deps, tenantId, 'wait')) && deps.now() < untilMs);
-  } catch (error) {
-    deps.log.warn({ err: error, tenantId }, 'exporting without the events that are not sealed yet');
-  }
-  return readLines(deps, tenantId, await readHead(deps, tenantId));
+async function findHeadAt(deps: Deps, tenantId: string, { seq, ends }: { seq: number; ends: Ends }): Promise<Head> {
+  if (seq <= ends.prunedSeq) return { seq: ends.prunedSeq, hash: ends.prunedHash };
+  if (seq >= ends.seq) return { seq: ends.seq, hash: ends.hash };
+  const { records } = await readRecords(deps, tenantId, seq - 1, 1);
+  return headOf(records[0] ?? '');
 }
 
-export async function readHead({ db }: Deps, tenantId: string): Promise<Head> {
-  const { seq, hash } = await db.asTenant(tenantId, (tx) => tx.auditHead.findUniqueOrThrow({ where: { tenantId } }));
-  return { seq: Number(seq), hash };
+/** The shortest unbroken run that holds every event of the period: the head before it, and its own. */
+async function findRun(deps: Deps, tenantId: string, { since, until }: Period): Promise<{ start: Head; end: Head }> {
+  const ends = await readHead(deps, tenantId);
+  const startSeq = since ? await findSeqBefore(deps, tenantId, since) : 0;
+  const last = until && (await readPageOf(search(deps, tenantId, { until }), { limit: 1, isLate: () => false }));
+  const endSeq = last ? (last.hits[0]?.seq ?? 0) : ends.seq;
+  return {
+    start: await findHeadAt(deps, tenantId, { seq: startSeq, ends }),
+    end: await findHeadAt(deps, tenantId, { seq: Math.max(startSeq, endSeq), ends }),
+  };
+}
+
+/** A block that is missing is left for the verifier to name. */
+async function* readLines(
+  { db }: Deps,
+  tenantId: string,
+  { start, end }: { start: Head; end: Head },
+): AsyncGenerator<string> {
+  for (let after = start.seq; after < end.seq;) {
+    const window = { afterSeq: after, maxBlocks: EVENTS_AT_ONCE, throughSeq: after + EVENTS_AT_ONCE };
+    const blocks = await db.asTenant(tenantId, (tx) => readBlocks(tx, window));
+    const texts = blocks
+      .filter(({ firstSeq }) => firstSeq <= end.seq)
+      .map(({ firstSeq, lastSeq, records }) => {
+        if (firstSeq > start.seq && lastSeq <= end.seq) return records;
+        return records
+          .split('\n')
+          .slice(Math.max(start.seq + 1 - firstSeq, 0), end.seq + 1 - firstSeq)
+          .join('\n');
+      });
+    if (texts.length > 0) yield `${texts.join('\n')}\n`;
+    after = blocks.at(-1)?.lastSeq ?? window.throughSeq;
+  }
+}
+
+/** NDJSON: records, oldest first, and then one checkpoint. */
+export async function exportLog(deps: Deps, tenantId: string, period: Period = {}): Promise<AsyncGenerator<string>> {
+  await catchUp(deps, tenantId);
+  const run = await findRun(deps, tenantId, period);
+  const extent = { first: run.start.seq + 1, previous: run.start.hash, ...period };
+  const checkpoint = await signCheckpoint(deps, tenantId, { ...run.end, ...extent });
+  return (async function* () {
+    yield* readLines(deps, tenantId, run);
+    yield `${checkpoint}\n`;
+  })();
 }

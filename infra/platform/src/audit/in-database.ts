@@ -33,6 +33,12 @@ export function createDatabaseStream(db: Database): DatabaseStream {
       return rows.map(({ id }) => id);
     },
 
+    async size() {
+      // A row that this process did not append is an admin's one event, or was left by the run before.
+      const appended = backlogs.values().reduce((sum, each) => sum + each, 0);
+      return Math.max(appended, await db.unscoped.auditOutbox.count());
+    },
+
     async read(tenantId, tx) {
       const rows = await tx.$queryRaw<{ id: bigint; events: string; through: bigint }[]>`
         SELECT id, events, through FROM (

@@ -38,6 +38,12 @@ export function createRedisStream(store: RedisStore): AuditStream {
 
     pendingTenants: () => store.client.smembers(pending),
 
+    async size() {
+      const tenantIds = await store.client.smembers(pending);
+      const counts = await Promise.all(tenantIds.map((id) => store.client.get(store.tenantKey(id, 'backlog'))));
+      return counts.reduce((sum, count) => sum + Number(count), 0);
+    },
+
     async read(tenantId) {
       const batches: string[] = [];
       const idsAndCounts: string[] = [];

@@ -13,6 +13,8 @@ export interface AuditPage {
 export interface AuditStream {
   append(tenantId: string, events: string[]): Promise<void>;
   pendingTenants(): Promise<string[]>;
+  /** How many events wait, of all tenants. */
+  size(): Promise<number>;
   /** `tx` is the sealer's transaction, which holds the tenant's head. */
   read(tenantId: string, tx: Tx): Promise<AuditPage>;
 }

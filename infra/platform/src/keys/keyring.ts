@@ -7,6 +7,7 @@ import {
   createPrivateKey,
   createPublicKey,
   createSecretKey,
+  hash,
   hkdfSync,
   randomBytes,
   sign,
@@ -29,17 +30,24 @@ export interface SecretPlace {
 /** The name under which a server's private key is encrypted. No secret can have it. */
 export const CLIENT_KEY_NAME = 'client certificate';
 
+interface CheckpointKey {
+  /** The first 16 hex digits of the SHA-256 of its public half, in DER. */
+  id: string;
+  publicKeyPem: string;
+  sign(text: string): string;
+}
+
 export interface Keyring {
   /** Safe to store: it tells whether a later start has the same master key. */
   check: string;
-  checkpointPublicKeyPem: string;
   /** Signs the tokens that tell a connector who is calling. P-256, which every JWT library verifies. */
   identityKey: KeyObject;
   encrypt(place: SecretPlace, value: string): Uint8Array<ArrayBuffer>;
   decrypt(place: SecretPlace, ciphertext: Uint8Array): string;
   /** Keyed, since a plain hash of a short argument can be guessed. Equal only within one tenant. */
   digestArguments(tenantId: string, json: string): string;
-  signCheckpoint(text: string): string;
+  /** Each salt gives another key. */
+  checkpointKey(salt: string): CheckpointKey;
 }
 
 function toP256Key(scalar: Buffer): KeyObject {
@@ -51,20 +59,25 @@ function toP256Key(scalar: Buffer): KeyObject {
   return createPrivateKey({ format: 'jwk', key: { kty: 'EC', crv: 'P-256', d, x, y } });
 }
 
+function toCheckpointKey(seed: Buffer): CheckpointKey {
+  const key = createPrivateKey({ key: Buffer.concat([ED25519_PKCS8_HEADER, seed]), format: 'der', type: 'pkcs8' });
+  const publicKey = createPublicKey(key);
+  return {
+    id: hash('sha256', publicKey.export({ format: 'der', type: 'spki' })).slice(0, 16),
+    publicKeyPem: publicKey.export({ format: 'pem', type: 'spki' }),
+    sign: (text) => sign(null, Buffer.from(text), key).toString('base64'),
+  };
+}
+
 export function createKeyring(masterKey: Uint8Array): Keyring {
-  const derive = (purpose: string): Buffer => Buffer.from(hkdfSync('sha256', masterKey, '', `fusegate ${purpose}`, 32));
+  const derive = (purpose: string, salt = ''): Buffer =>
+    Buffer.from(hkdfSync('sha256', masterKey, salt, `fusegate ${purpose}`, 32));
   const secretsKey = createSecretKey(derive('secrets'));
   const argumentsKey = createSecretKey(derive('arguments'));
-  const checkpointKey = createPrivateKey({
-    key: Buffer.concat([ED25519_PKCS8_HEADER, derive('checkpoints')]),
-    format: 'der',
-    type: 'pkcs8',
-  });
   const bind = ({ tenantId, serverId, name }: SecretPlace): Buffer => Buffer.from(`${tenantId}/${serverId}/${name}`);
 
   return {
     check: derive('check').toString('hex'),
-    checkpointPublicKeyPem: createPublicKey(checkpointKey).export({ format: 'pem', type: 'spki' }),
     identityKey: toP256Key(derive('identity')),
 
     encrypt(place, value) {
@@ -87,6 +100,6 @@ export function createKeyring(masterKey: Uint8Array): Keyring {
         .update(tenantId + json)
         .digest('base64url'),
 
-    signCheckpoint: (text) => sign(null, Buffer.from(text), checkpointKey).toString('base64'),
+    checkpointKey: (salt) => toCheckpointKey(derive('checkpoints', salt)),
   };
 }
