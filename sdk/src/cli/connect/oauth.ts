@@ -9,14 +9,14 @@ import { Fault } from '../../contracts/fault.ts';
 import { printable, type Shell } from '../shell.ts';
 
 export const SIGN_IN_MS = 10 * 60_000;
-const CLIENT = { client_id: 'mcpfusion' };
+export const CLIENT = { client_id: 'mcpfusion' };
 const OPENERS: Record<string, string[]> = { darwin: ['open'], win32: ['rundll32', 'url.dll,FileProtocolHandler'] };
 
 export const tokensSchema = z.object({ issuer: z.string(), accessToken: z.string(), refreshToken: z.string() });
 export type Tokens = z.infer<typeof tokensSchema>;
 
 /** An `https:` server cannot send its sign-in to an `http:` one. */
-function optionsFor(url: URL): oauth.TokenEndpointRequestOptions {
+export function optionsFor(url: URL): oauth.TokenEndpointRequestOptions {
   return {
     [oauth.allowInsecureRequests]: url.protocol === 'http:',
     signal: () => AbortSignal.timeout(15_000),
@@ -27,22 +27,23 @@ function optionsFor(url: URL): oauth.TokenEndpointRequestOptions {
 async function discover(url: URL): Promise<oauth.AuthorizationServer> {
   const { signal, [oauth.allowInsecureRequests]: insecure } = optionsFor(url);
   const options = { signal, [oauth.allowInsecureRequests]: insecure };
-  const resource = await oauth.processResourceDiscoveryResponse(
-    url,
-    await oauth.resourceDiscoveryRequest(url, options),
-  );
-  const issuer = new URL(resource.authorization_servers?.[0] ?? url.origin);
+  // The admin API lies directly beneath its issuer. A server's URL has to be asked.
+  const named =
+    /^(.*)\/api\/v1$/.exec(url.href)?.[1] ??
+    (await oauth.processResourceDiscoveryResponse(url, await oauth.resourceDiscoveryRequest(url, options)))
+      .authorization_servers?.[0];
+  const issuer = new URL(named ?? url.origin);
   return oauth.processDiscoveryResponse(
     issuer,
     await oauth.discoveryRequest(issuer, { ...options, algorithm: 'oauth2' }),
   );
 }
 
-function toTokens({ issuer }: oauth.AuthorizationServer, answer: oauth.TokenEndpointResponse): Tokens {
+export function toTokens({ issuer }: oauth.AuthorizationServer, answer: oauth.TokenEndpointResponse): Tokens {
   return tokensSchema.parse({ issuer, accessToken: answer.access_token, refreshToken: answer.refresh_token });
 }
 
-function openBrowser({ env }: Shell, url: URL): void {
+export function openBrowser({ env }: Shell, url: URL): void {
   // The server chose this URL, and an opener would run whatever another scheme names.
   if (!['https:', 'http:'].includes(url.protocol)) throw new Error('its sign-in page is not a web page');
   console.error(printable(`Sign in with your browser. If it does not open, go to:\n${url.href}`));
@@ -53,7 +54,7 @@ function openBrowser({ env }: Shell, url: URL): void {
     .unref();
 }
 
-async function signIn(shell: Shell, url: URL, server: oauth.AuthorizationServer): Promise<Tokens> {
+export async function signInByBrowser(shell: Shell, url: URL, server: oauth.AuthorizationServer): Promise<Tokens> {
   const state = oauth.generateRandomState();
   const verifier = oauth.generateRandomCodeVerifier();
   const listener = createServer((request, response) => {
@@ -118,12 +119,16 @@ export function reasonOf(error: unknown): string {
   return [error, error instanceof Error && error.cause].findLast((each) => each instanceof Error)?.message ?? 'unknown';
 }
 
-export async function renewTokens(shell: Shell, url: URL, saved: Tokens | undefined): Promise<Tokens> {
+export async function renewTokens(
+  url: URL,
+  saved: Tokens | undefined,
+  signIn: (server: oauth.AuthorizationServer) => Promise<Tokens>,
+): Promise<Tokens> {
   try {
     const server = await discover(url);
     // A refresh token goes only to the server that issued it.
     const refreshed = saved?.issuer === server.issuer ? await refresh(url, server, saved) : undefined;
-    return refreshed ?? (await signIn(shell, url, server));
+    return refreshed ?? (await signIn(server));
   } catch (cause) {
     throw new Fault('unauthenticated', `Could not sign in to ${url.href}: ${reasonOf(cause)}.`, { cause });
   }

@@ -6,7 +6,7 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { lock } from 'proper-lockfile';
 import type { Shell } from '../shell.ts';
-import { renewTokens, revokeTokens, SIGN_IN_MS, tokensSchema, type Tokens } from './oauth.ts';
+import { renewTokens, revokeTokens, SIGN_IN_MS, signInByBrowser, tokensSchema, type Tokens } from './oauth.ts';
 
 const RETRY_MS = 250;
 
@@ -36,7 +36,7 @@ async function whileLocked<Result>(file: string, work: () => Promise<Result>): P
   }
 }
 
-export function openSavedSignIn(shell: Shell, url: URL): SavedSignIn {
+export function openSavedSignIn(shell: Shell, url: URL, signIn = signInByBrowser): SavedSignIn {
   const name = `${createHash('sha256').update(url.href).digest('hex').slice(0, 32)}.json`;
   const file = join(shell.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'mcpfusion', 'connections', name);
   let inUse: Tokens | undefined;
@@ -45,7 +45,7 @@ export function openSavedSignIn(shell: Shell, url: URL): SavedSignIn {
   async function renew(): Promise<void> {
     const saved = await read(file);
     if (saved && saved.accessToken !== inUse?.accessToken) return void (inUse = saved);
-    inUse = await renewTokens(shell, url, saved);
+    inUse = await renewTokens(url, saved, (server) => signIn(shell, url, server));
     await writeFile(`${file}.new`, JSON.stringify(inUse), { mode: 0o600 });
     await rename(`${file}.new`, file);
   }
