@@ -1,4 +1,4 @@
-// The CLI's two requests. The token goes to the configured URL and nowhere else: a redirect is reported, not followed.
+// The CLI's requests. The token goes to the configured URL and nowhere else: a redirect is reported, not followed.
 import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import type { Bundle } from '../bundler/bundle.ts';
@@ -8,7 +8,7 @@ import {
   tokenInfoSchema,
   type DeployRequest,
 } from '../contracts/deploy.ts';
-import { Fault } from '../contracts/fault.ts';
+import { Fault, FAULT_STATUS, type FaultCode } from '../contracts/fault.ts';
 import { MAX_SOURCE_MAP_BYTES, type SourceMap } from '../contracts/source-map.ts';
 import { maskToken, parseServerId } from './settings.ts';
 import type { Shell } from './shell.ts';
@@ -16,14 +16,35 @@ import type { Shell } from './shell.ts';
 export interface Platform {
   url: string;
   token: string;
+  /** Of a sign-in: gives the token that follows an expired one. */
+  renew?: () => Promise<string | undefined>;
+}
+
+export interface Sending {
+  /** By default GET, or POST with a body. */
+  method?: string;
+  body?: object;
+  /** In place of the deadline of 30 seconds. */
+  signal?: AbortSignal;
+  /** Words a refusal in place of the server. */
+  explain?: typeof explainDeploy;
 }
 
 // A newer server may know statuses that this CLI does not.
 const replySchema = deployReplySchema
-  .pick({ server_name: true, url: true })
+  .partial()
+  .required({ server_name: true, url: true })
   .extend({ status: z.string(), warnings: z.array(z.string()).default([]) });
 
-const failureSchema = z.object({ message: z.string(), violations: z.array(z.string()).default([]) });
+const failureSchema = z.object({
+  code: z
+    .custom<FaultCode>((code) => typeof code === 'string' && Object.hasOwn(FAULT_STATUS, code))
+    .optional()
+    .catch(undefined),
+  message: z.string(),
+  violations: z.array(z.string()).default([]),
+});
+type Failure = z.infer<typeof failureSchema>;
 
 export function warnIfInsecure(shell: Shell, url: string): void {
   const { protocol, hostname } = new URL(url);
@@ -35,24 +56,26 @@ export function warnIfInsecure(shell: Shell, url: string): void {
 /** The server that a deploy token belongs to. */
 export async function fetchServer(platform: Platform): Promise<{ id: string; name: string }> {
   const schema = tokenInfoSchema.partial({ server_name: true });
-  const info = await request(platform, { path: '/token/info', timeoutMs: 5000, schema });
+  const response = await send(platform, '/token/info', { signal: AbortSignal.timeout(5000), explain: explainDeploy });
+  const info = await readReply(platform, response, schema);
   return { id: parseServerId(info.server_id), name: info.server_name ?? info.server_id };
 }
 
-export function uploadBundle(
+export async function uploadBundle(
   platform: Platform,
   serverId: string,
-  { script, hash, sizeBytes, sourceMap }: Bundle,
+  { script, hash, sizeBytes, sourceMap, commit }: Bundle & { commit: string | undefined },
 ): Promise<z.infer<typeof replySchema>> {
   const upload: DeployRequest = {
     bundle: gzipSync(script).toString('base64'),
     hash,
+    commit,
     raw_size: sizeBytes,
     source_map: packSourceMap(sourceMap),
   };
   // The server finds the tools by booting the bundle, and would not believe a list.
-  const body = JSON.stringify({ ...upload, tools: [] });
-  return request(platform, { path: `/servers/${serverId}/deploy`, body, timeoutMs: 60_000, schema: replySchema });
+  const sending = { body: { ...upload, tools: [] }, signal: AbortSignal.timeout(60_000), explain: explainDeploy };
+  return readReply(platform, await send(platform, `/servers/${serverId}/deploy`, sending), replySchema);
 }
 
 /** A map only improves messages, so one over the limits does not stop a deploy. */
@@ -63,39 +86,47 @@ function packSourceMap(sourceMap: SourceMap): string | undefined {
   return packed.length > MAX_PACKED_SOURCE_MAP_CHARS ? undefined : packed;
 }
 
-async function request<Reply>(
-  { url, token }: Platform,
-  { path, body, timeoutMs, schema }: { path: string; body?: string; timeoutMs: number; schema: z.ZodType<Reply> },
-): Promise<Reply> {
-  let response: Response;
-  let text: string;
-  try {
-    response = await fetch(url + path, {
-      ...(body !== undefined && { method: 'POST', body }),
+/** Resolves with a successful response whose body is unread. */
+export async function send(platform: Platform, path: string, sending: Sending = {}): Promise<Response> {
+  const { body, method = body ? 'POST' : 'GET', signal = AbortSignal.timeout(30_000), explain } = sending;
+  const { url } = platform;
+  const attempt = (): Promise<Response> =>
+    fetch(url + path, {
+      method,
+      ...(body && { body: JSON.stringify(body) }),
       headers: {
-        authorization: `Bearer ${token}`,
+        authorization: `Bearer ${platform.token}`,
         accept: 'application/json',
-        ...(body !== undefined && { 'content-type': 'application/json' }),
+        ...(body && { 'content-type': 'application/json' }),
       },
       redirect: 'manual',
-      signal: AbortSignal.timeout(timeoutMs),
-    });
-    text = await response.text();
-  } catch (error) {
-    throw unreachable(url, error);
-  }
+      signal,
+    }).catch((error: unknown) => Promise.reject(unreachable(url, error)));
 
-  const json = parseJson(text);
-  if (!response.ok) {
-    const fault = refusal(url, response, json);
-    throw new Fault(fault.code, fault.message.replaceAll(token, maskToken(token)));
+  let response = await attempt();
+  if (response.status === 401 && platform.renew) {
+    await response.body?.cancel();
+    platform.token = (await platform.renew()) ?? platform.token;
+    response = await attempt();
   }
-  const reply = schema.safeParse(json);
+  if (response.ok) return response;
+  const failure = failureSchema.safeParse(await readJson(url, response)).data;
+  const fault = explain?.(platform, response.status, failure) ?? refusal(platform, response, failure);
+  throw new Fault(fault.code, fault.message.replaceAll(platform.token, maskToken(platform.token)));
+}
+
+export async function readReply<Reply>(
+  { url }: Platform,
+  response: Response,
+  schema: z.ZodType<Reply>,
+): Promise<Reply> {
+  const reply = schema.safeParse(await readJson(url, response));
   if (reply.success) return reply.data;
   throw new Fault('bad_setting', `${url} did not answer as Fusegate does. Check the URL with "mcpfusion remote".`);
 }
 
-function parseJson(text: string): unknown {
+async function readJson(url: string, response: Response): Promise<unknown> {
+  const text = await response.text().catch((error: unknown) => Promise.reject(unreachable(url, error)));
   try {
     return JSON.parse(text);
   } catch {
@@ -114,14 +145,11 @@ function unreachable(url: string, error: unknown): Fault {
   );
 }
 
-function refusal(url: string, { status, headers }: Response, json: unknown): Fault {
-  if (status >= 300 && status < 400) {
-    return new Fault(
-      'bad_setting',
-      `${url} redirects to ${headers.get('location') ?? 'another address'}, and the token is never sent along a ` +
-        'redirect. Set the final URL with "mcpfusion remote URL".',
-    );
+function explainDeploy({ url, renew }: Platform, status: number, failure: Failure | undefined): Fault | undefined {
+  if (status === 404) {
+    return new Fault('not_found', `${url} knows no such server. Check the URL and the id with "mcpfusion remote".`);
   }
+  if (renew) return undefined;
   if (status === 401) {
     return new Fault(
       'unauthenticated',
@@ -129,18 +157,23 @@ function refusal(url: string, { status, headers }: Response, json: unknown): Fau
         'See which is in use with "mcpfusion token".',
     );
   }
-  const failure = failureSchema.safeParse(json).data;
-  if (status === 403) {
+  if (status !== 403) return undefined;
+  return new Fault(
+    'forbidden',
+    `The token may not deploy to this server.${failure ? ` ${failure.message}` : ''}\n` +
+      'Save the deploy token of the right server with "mcpfusion token TOKEN", which also sets its id.',
+  );
+}
+
+function refusal({ url }: Platform, { status, headers }: Response, failure: Failure | undefined): Fault {
+  if (status >= 300 && status < 400) {
     return new Fault(
-      'forbidden',
-      `The token may not deploy to this server.${failure ? ` ${failure.message}` : ''}\n` +
-        'Save the deploy token of the right server with "mcpfusion token TOKEN", which also sets its id.',
+      'bad_setting',
+      `${url} redirects to ${headers.get('location') ?? 'another address'}, and the token is never sent along a ` +
+        'redirect. Set the final URL with "mcpfusion remote URL".',
     );
-  }
-  if (status === 404) {
-    return new Fault('not_found', `${url} knows no such server. Check the URL and the id with "mcpfusion remote".`);
   }
   if (!failure) return new Fault('unavailable', `${url} answered with HTTP ${status} and gave no reason.`);
   const message = [failure.message, ...failure.violations.map((violation) => `  - ${violation}`)].join('\n');
-  return new Fault(status === 422 ? 'bundle_rejected' : 'bad_request', message);
+  return new Fault(failure.code ?? (status === 422 ? 'bundle_rejected' : 'bad_request'), message);
 }

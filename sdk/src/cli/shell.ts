@@ -12,7 +12,7 @@ export interface Shell {
   print(text: string): void;
   warn(text: string): void;
   /** Asks a question at the terminal. Absent where there is none, as in a script. */
-  ask?(question: string): Promise<string>;
+  ask?(question: string, options?: { isHidden: boolean }): Promise<string>;
 }
 
 /** Some of what is printed comes from a server or a connector, which must not be able to drive the terminal. */
@@ -20,8 +20,13 @@ export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, '');
 }
 
-async function ask(question: string): Promise<string> {
-  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+async function ask(question: string, { isHidden } = { isHidden: false }): Promise<string> {
+  // A terminal interface with no output echoes nothing.
+  const terminal = createInterface({
+    input: process.stdin,
+    ...(isHidden ? { terminal: true } : { output: process.stdout }),
+  });
+  if (isHidden) process.stderr.write(question);
   try {
     return await new Promise((answer, reject) => {
       const cancel = (): void => reject(new Fault('cancelled', '\nCancelled. Nothing was written.'));
@@ -32,6 +37,7 @@ async function ask(question: string): Promise<string> {
     });
   } finally {
     terminal.close();
+    if (isHidden) process.stderr.write('\n');
   }
 }
 
