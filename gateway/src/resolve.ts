@@ -30,14 +30,15 @@ export function resolveUri({ catalog, allowance }: Server, uri: string): Resolve
   if (resource) return read(resource);
   if (catalog.lists.template.length === 0) return undefined;
   // A template becomes a backtracking expression, and a tenant wrote it.
-  return allowance.runWithDeadline(() => {
+  const work = (): Resolved | undefined => {
     for (const offer of catalog.lists.template) {
       const template = offer.uri ?? '';
       const variables = uri.startsWith(template.split(/[{%]|[^!-~]/, 1).join()) && match(template, uri);
       if (variables) return read(offer, variables);
     }
     return undefined;
-  });
+  };
+  return allowance.run({ chars: uri.length, steps: Infinity, advice: 'Nothing ran. Use a shorter URI.', work });
 }
 
 function match(template: string, uri: string): object | null {

@@ -17,6 +17,8 @@ export interface Release {
   target: Target;
   /** Absent when the server has no sensitive secret. */
   mask: ((text: string) => string) | undefined;
+  /** What one character can cost the mask. */
+  maskSteps: number;
   /** The required credentials that have no value. */
   missing: MissingCredential[];
 }
@@ -26,6 +28,8 @@ export interface ReleaseDeps {
   keyring: Keyring;
   services: Services;
 }
+
+const STEPS_PER_SECRET = 20;
 
 const hostsSchema = z.array(z.string()).nullable();
 
@@ -69,6 +73,7 @@ export async function loadRelease(
     id,
     manifest,
     mask: sensitive.length > 0 ? createMasker(sensitive) : undefined,
+    maskSteps: sensitive.length * STEPS_PER_SECRET,
     missing,
     target: {
       tenantId: tenant.id,

@@ -4,7 +4,7 @@ import { Fault, type Call, type CallFailure, type CallNotice } from '@fusegate/s
 import type { Server } from '../directory/servers.ts';
 import { nestsDeeperThan } from '../json.ts';
 import { adviseOnCredentials } from '../services/credentials.ts';
-import { applyDlp } from './dlp/apply.ts';
+import { ADVICE, applyDlp } from './dlp/apply.ts';
 import type { Finding } from './dlp/screen.ts';
 import { mapMessage } from './map-text.ts';
 import { noticeSchema, readAnswer, type Answer, type Completed } from './shapes.ts';
@@ -25,8 +25,15 @@ function parse(json: string): unknown {
 
 /** Masks the server's secrets in a message on its way out, then applies its DLP rules. */
 export function clean<Message>(server: Server, message: Message, chars: number, findings: Finding[]): Message {
-  const mask = server.release?.mask;
-  const masked = mask ? mapMessage(message, mask) : message;
+  const { mask, maskSteps = 0 } = server.release ?? {};
+  const masked = mask
+    ? server.allowance.run({
+        chars,
+        steps: chars * maskSteps,
+        advice: ADVICE.results,
+        work: () => mapMessage(message, mask),
+      })
+    : message;
   return applyDlp(server, { side: 'results', chars, findings, rewrite: (map) => mapMessage(masked, map) }) ?? masked;
 }
 

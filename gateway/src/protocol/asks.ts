@@ -8,7 +8,10 @@ import type { McpRequest } from './parse.ts';
 const MAX_NAME_CHARS = 128;
 const name = z.string().max(MAX_NAME_CHARS);
 export const uriSchema = z.string().max(2048);
-const texts = z.record(z.string(), z.string());
+// `z.record` would describe every one of a body's wrong entries, which takes most of a second.
+const texts = z.custom<Record<string, string>>(
+  (value) => isRecord(value) && Object.values(value).every((item) => typeof item === 'string'),
+);
 
 const promptSchema = z.object({ name, arguments: texts.nullish() });
 const resourceSchema = z.object({ uri: uriSchema });

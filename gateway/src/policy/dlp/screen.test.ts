@@ -98,13 +98,45 @@ test.each(['a', 'a.', 'a@', 'a@a.', '4', '4111 ', '+1', 'eyJ', 'sk-', '-----BEGI
   (unit) => expect(everything.scan(unit.repeat(1e6 / unit.length), []).length).toBeGreaterThan(0),
 );
 
+test.each(['type', 'role', 'method', 'mode', 'level', 'mimeType', 'blob', 'data', 'action'])(
+  "a form's field named %s is screened like any other, as text and as a number",
+  (field) => {
+    for (const card of ['4111 1111 1111 1111', 4111111111111111]) {
+      const answers = { pay: { action: 'accept', content: { type: 'image', uri: 'x', [field]: card } } };
+      expect(mapMessage(answers, (text) => everything.scan(text, [])).pay.content[field]).toBe('[REDACTED:card]');
+    }
+  },
+);
+
+test('keys that are redacted alike keep all their values', () => {
+  const structuredContent = JSON.parse('{"a@example.com": 1, "b@example.com": 2, "__proto__": 3}');
+  expect(JSON.stringify(mapMessage({ structuredContent }, (text) => everything.scan(text, [])).structuredContent)).toBe(
+    '{"[REDACTED:email]":1,"[REDACTED:email] 2":2,"__proto__":3}',
+  );
+});
+
+const slow = screenOf({ name: 'slow', pattern: 'a*b|a' });
+const apply = (allowance, text, screen = slow) =>
+  applyDlp(
+    { dlp: { results: screen }, allowance },
+    { side: 'results', chars: text.length, findings: [], rewrite: (map) => map(text) },
+  );
+
 test("a tenant's slow pattern is stopped and fails closed, and a neighbour's still runs", () => {
-  const apply = (tenantId, text) =>
-    applyDlp(
-      { dlp: { results: screenOf({ name: 'slow', pattern: 'a*b|a' }) }, allowance: allowanceOf(tenantId) },
-      { side: 'results', chars: text.length, findings: [], rewrite: (map) => map(text) },
-    );
-  for (let round = 0; round < 3; round++) expect(() => apply('acme', 'a'.repeat(200_000))).toThrow('took too long');
-  expect(() => apply('acme', 'a')).toThrow('took too long');
-  expect(apply('globex', 'a')).toBe('[REDACTED:slow]');
+  const acme = allowanceOf('acme');
+  for (let round = 0; round < 3; round++) expect(() => apply(acme, 'a'.repeat(200_000))).toThrow('took too long');
+  expect(() => apply(acme, 'x'.repeat(1000))).toThrow('The call ran');
+  expect(apply(acme, 'a')).toBe('[REDACTED:slow]');
+  expect(apply(allowanceOf('globex'), 'x'.repeat(1000))).toHaveLength(1000);
+});
+
+test("one principal's slow data cannot use up its tenant's allowance", () => {
+  for (let round = 0; round < 5; round++)
+    expect(() => apply(allowanceOf('initech', 'a'), 'a'.repeat(200_000))).toThrow('took too long');
+  expect(apply(allowanceOf('initech', 'b'), 'x'.repeat(1000))).toHaveLength(1000);
+});
+
+test('built-in detectors are stopped too', () => {
+  const many = screenOf(...Array.from({ length: 30 }, () => ({ detector: 'card' })));
+  expect(() => apply(allowanceOf('hooli'), '4111 '.repeat(400_000), many)).toThrow('took too long');
 });

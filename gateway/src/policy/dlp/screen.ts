@@ -17,13 +17,15 @@ export interface Finding {
 }
 
 export interface Screen {
-  /** The summed size of the tenant's own patterns: the most steps that one character can cost in one search. */
-  steps: number;
+  /** The most that scanning this much text can cost. */
+  stepsFor(chars: number): number;
   /** Gives the text, redacted, and adds to `findings`. */
   scan(text: string, findings: Finding[]): string;
 }
 
 const NONE: Span[] = [];
+/** What one character can cost a built-in detector. */
+const DETECTOR_STEPS = 50;
 
 function findBuiltIn(detector: Detector): Find {
   const { hint, pattern } = detector;
@@ -75,9 +77,11 @@ export function compileScreen(allRules: DlpRule[], side: Side): Screen | undefin
         : { action, rule: what.name, find: findOwn(what.pattern), steps: RE2JS.compile(what.pattern).programSize() },
     );
   if (rules.length === 0) return undefined;
+  const ownSteps = rules.reduce((sum, { steps }) => sum + steps, 0);
 
   return {
-    steps: rules.reduce((sum, { steps }) => sum + steps, 0),
+    // Finding every match of a tenant's pattern can take a search from each character.
+    stepsFor: (chars) => chars * (rules.length * DETECTOR_STEPS + ownSteps * chars),
     scan(text, findings) {
       const marks: { span: Span; rule: string }[] = [];
       for (const { rule, action, find } of rules) {
