@@ -10,7 +10,9 @@ import type { Shell } from '../shell.ts';
 
 const secretSchema = z.looseObject({
   name: z.string(),
-  seal: z.looseObject({ hosts: z.array(z.string()) }).nullable(),
+  seal: z
+    .object({ hosts: z.array(z.string()), header: z.string().optional(), query: z.string().optional() })
+    .nullable(),
   updatedAt: z.string(),
 });
 const offerSchema = z.object({ credentials: z.array(z.object({ name: z.string(), missing: z.boolean() })) });
@@ -69,10 +71,15 @@ export function define(command: Command, shell: Shell): void {
     .option('--query <name>', 'the query parameter that carries it instead')
     .action(async (name: string, options: SetOptions) => {
       const api = await openApi(shell, options);
-      const path = `/servers/${await api.serverId()}/secrets/${parseName(name)}`;
+      const secrets = `/servers/${await api.serverId()}/secrets`;
+      const path = `${secrets}/${parseName(name)}`;
       const value = await readValue(shell, name);
       if (!value.trim()) throw new Fault('bad_request', 'The value is empty, so nothing was set.');
-      const body = { value, hosts: options.host, header: options.header, query: options.query };
+      const { host: hosts, header, query } = options;
+      const { seal } = (await api.list(secrets, secretSchema)).find((secret) => secret.name === name) ?? {};
+      // A new value must not unseal a secret by leaving out an option. A connection string brings its own host.
+      const isKept = !(hosts ?? header ?? query) && (seal?.header ?? seal?.query);
+      const body = { value, ...(isKept ? seal : { hosts, header, query }) };
       report(shell, options, await api.request(path, secretSchema, { method: 'PUT', body }), `Set ${name}.`);
     });
 
