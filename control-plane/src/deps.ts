@@ -1,5 +1,6 @@
 import type { AuditStream, Keyring, Log, Notices } from '@fusegate/platform';
 import type { Egress } from '@fusegate/platform/egress';
+import type { Health } from '@fusegate/platform/telemetry';
 import type { Database } from '@fusegate/prisma';
 import type { Sandbox } from '@fusegate/sandbox';
 
@@ -11,6 +12,7 @@ export interface Deps {
   auditStreams: AuditStream[];
   sandbox: Pick<Sandbox, 'inspect'>;
   operatorTokenDigest: string;
+  readHealth: () => Promise<Health>;
   publicUrl: string;
   now: () => number;
   log: Log;

@@ -12,6 +12,7 @@ import {
 import { guardRoutes } from './access/guard.ts';
 import { addAuditRoutes } from './api/audit.ts';
 import { addDeploymentRoutes } from './api/deployments.ts';
+import { addHealthRoute } from './api/health.ts';
 import { addKillSwitchRoutes } from './api/kill-switches.ts';
 import { addPolicyRoutes } from './api/policy.ts';
 import { addSecretRoutes } from './api/secrets.ts';
@@ -21,6 +22,7 @@ import { addTenantRoutes } from './api/tenants.ts';
 import { addTokenRoutes } from './api/tokens.ts';
 import { addDeployRoutes } from './deploy/routes.ts';
 import type { Deps } from './deps.ts';
+import { addLogRoutes } from './logs/routes.ts';
 import { addOAuthRoutes } from './oauth/routes.ts';
 import { PAGES_PATH } from './pages/urls.ts';
 import { addPeoplePages, addPeopleRoutes } from './people/routes.ts';
@@ -85,6 +87,8 @@ export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<vo
       addSecretRoutes(api, deps);
       addDeploymentRoutes(api, deps);
       addPolicyRoutes(api, deps);
+      addLogRoutes(api, deps);
+      addHealthRoute(api, deps);
       addKillSwitchRoutes(api, deps);
       addAuditRoutes(api, deps);
       addPeopleRoutes(api, deps);

@@ -22,6 +22,7 @@ import { explainRefusal } from './policy/limits.ts';
 import type { Attempt, RepeatGuard } from './policy/repeats.ts';
 import type { RefusalLog } from './refusals.ts';
 import { resolve, type Order } from './resolve.ts';
+import type { Telemetry } from './telemetry/telemetry.ts';
 import { isServersFailure, notAvailable, outcomeOf, runFailure, type Verdict } from './verdict.ts';
 
 export interface CallPathDeps extends Admission {
@@ -32,6 +33,7 @@ export interface CallPathDeps extends Admission {
   record: RecordEvent;
   refusals: RefusalLog;
   keyring: Keyring;
+  telemetry: Telemetry;
   log: Log;
 }
 
@@ -55,9 +57,10 @@ interface Cleared {
 export async function runCall(deps: CallPathDeps, request: CallRequest): Promise<Verdict> {
   const { tenantId } = request.server;
   const record = new CallRecord(deps.keyring, request);
+  const end = deps.telemetry.beginCall(request);
   const refuse = async (fault: Fault, outcome: string = fault.code): Promise<Verdict> => {
     await deps.refusals.record(record.finished(outcome));
-    return { fault };
+    return end({ fault }, outcome);
   };
 
   // 3. Resolve. 4. Authorise.
@@ -65,7 +68,7 @@ export async function runCall(deps: CallPathDeps, request: CallRequest): Promise
   if ('fault' in cleared) return refuse(cleared.fault, cleared.outcome);
 
   // 5. Admit. A call that can change something leaves its mark before it runs.
-  const { gate } = cleared;
+  const { gate, order } = cleared;
   let isAdmitted = false;
   let verdict: Verdict;
   try {
@@ -86,17 +89,17 @@ export async function runCall(deps: CallPathDeps, request: CallRequest): Promise
   const event = record.finished(outcomeOf(verdict));
   try {
     await deps.record(tenantId, formatEvent(event));
-    return verdict;
+    return end(verdict, event.outcome, order);
   } catch (error) {
     deps.log.error({ err: error, ...event }, 'could not record a call');
     const message = 'The outcome of this call is unknown: it may have run. Check its effect before you repeat it.';
-    return { fault: new Fault('outcome_unknown', message) };
+    return end({ fault: new Fault('outcome_unknown', message) }, 'outcome_unknown', order);
   }
 }
 
 function authorise(
   deps: CallPathDeps,
-  { agent, server, ask, client }: CallRequest,
+  { callId, agent, server, ask, client }: CallRequest,
   record: CallRecord,
 ): Cleared | { fault: Fault; outcome?: string } {
   const principalId = agent.principal.id;
@@ -131,7 +134,7 @@ function authorise(
       gate: ask.method === 'completion/complete' ? clearance.completionGate : clearance.gate,
     };
   } catch (error) {
-    return { fault: toFault(error, deps.log) };
+    return { fault: toFault(error, deps.log, callId) };
   }
 }
 
@@ -155,7 +158,7 @@ async function runAndGuard(
     });
     verdict = guardResult(server, order.method, json, findings);
   } catch (error) {
-    verdict = runFailure(server, toFault(error, deps.log), findings);
+    verdict = runFailure(server, toFault(error, deps.log, callId), findings);
   }
 
   const outcome = outcomeOf(verdict);

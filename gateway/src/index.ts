@@ -13,6 +13,10 @@ import { createRefusalLog } from './refusals.ts';
 import { addRoutes } from './routes.ts';
 import { createServices } from './services/services.ts';
 import { createWatch } from './streams/watch.ts';
+import type { Telemetry } from './telemetry/telemetry.ts';
+
+export { createTelemetry } from './telemetry/telemetry.ts';
+export { createTracing, type Tracing } from './telemetry/tracing.ts';
 
 interface GatewayDeps {
   db: Database;
@@ -20,6 +24,7 @@ interface GatewayDeps {
   keyring: Keyring;
   sandbox: Sandbox;
   egress: Egress;
+  telemetry: Telemetry;
   publicUrl: string;
   /** Of the pages that may call an MCP endpoint, beside our own. */
   allowedOrigins: string[];

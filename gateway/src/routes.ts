@@ -34,7 +34,9 @@ export function addRoutes(
   allowedOrigins: string[],
 ): void {
   function refusal({ params }: FastifyRequest<Route>, error: unknown): Reply {
-    const reply = replyWithFault(null, toFault(error, deps.log));
+    const fault = toFault(error, deps.log);
+    deps.telemetry.countRefusal(fault.code);
+    const reply = replyWithFault(null, fault);
     if (reply.status !== 401) return reply;
     const challenge = challengeFor(deps.publicUrl, 'serverId' in params ? params.serverId : undefined);
     return { ...reply, headers: { 'www-authenticate': challenge } };

@@ -7,7 +7,7 @@ import { readAsk } from './protocol/asks.ts';
 import { serveCall, type CallsDeps } from './protocol/calls.ts';
 import { replyWithFailure, replyWithFault, type Reply } from './protocol/errors.ts';
 import { answerMethod } from './protocol/methods.ts';
-import { isRequestId, parseRequest } from './protocol/parse.ts';
+import { isRequestId, parseRequest, type McpRequest } from './protocol/parse.ts';
 import { clientKey, readSession } from './protocol/session.ts';
 import type { Exchange } from './streams/exchange.ts';
 import { listenInSession, type ListenDeps } from './streams/listen.ts';
@@ -38,9 +38,15 @@ export async function serveRequest(deps: ServeDeps, inbound: Inbound): Promise<R
   if (request.kind === 'malformed') return replyWithFailure(request.id, request.failure);
   if (request.kind === 'silent') return pass(deps, visit, request.message);
 
+  const { tracing } = deps.telemetry;
+  if (tracing) return await tracing.traceRequest(visit, request, async () => answer(deps, visit, request));
+  return await answer(deps, visit, request);
+}
+
+function answer(deps: ServeDeps, visit: Visit, request: McpRequest): Reply | Promise<Reply | undefined> {
   const ask = readAsk(request);
-  if (ask) return 'code' in ask ? replyWithFailure(request.id, ask) : await serveCall(deps, visit, request, ask);
-  const closed = server.whyClosed(agent.principal.id);
+  if (ask) return 'code' in ask ? replyWithFailure(request.id, ask) : serveCall(deps, visit, request, ask);
+  const closed = visit.server.whyClosed(visit.agent.principal.id);
   return closed ? replyWithFault(request.id, new Fault('forbidden', closed)) : answerMethod(deps, visit, request);
 }
 

@@ -60,6 +60,7 @@ export async function loadRelease(
   const manifest = manifestSchema.parse(JSON.parse(deployment.manifest));
   const rows = await tx.secret.findMany({ where: { serverId } });
   const { visible, sensitive, sealed, databases, missing } = readCredentials(keyring, { serverId, manifest, rows });
+  const mask = sensitive.length > 0 ? createMasker(sensitive) : undefined;
   const network: EgressPolicy = {
     ...policyOfTenant(tenant),
     serverId,
@@ -67,12 +68,13 @@ export async function loadRelease(
     allowsPlaintext: true,
     certificate: certificate ? readClientCertificate(keyring, certificate) : undefined,
     secrets: sealed,
+    mask,
   };
   const asker = { tenantId: tenant.id, serverId, version: access, network, databases };
   return {
     id,
     manifest,
-    mask: sensitive.length > 0 ? createMasker(sensitive) : undefined,
+    mask,
     maskSteps: sensitive.length * STEPS_PER_SECRET,
     missing,
     target: {

@@ -24,6 +24,8 @@ export interface Server extends Rules {
   whyClosed: WhyClosed;
   limitsFor: LimitsFor;
   allowance: Allowance;
+  /** Until when an admin has asked for arguments and results to be captured. */
+  captureUntilMs: number | undefined;
 }
 
 function compileRules(policyJson: string): Rules {
@@ -44,6 +46,7 @@ export function loadServer(
     const switches = await tx.killSwitch.findMany({ where: { OR: [{ serverId }, { serverId: null }] } });
     const policies = await tx.policy.findMany({ where: { subjectId: { in: [serverId, tenantId] } } });
     const policyOf = (id: string): string => policies.find(({ subjectId }) => subjectId === id)?.json ?? '{}';
+    const capture = await tx.captureWindow.findUnique({ where: { serverId } });
     const release = await loadRelease(deps, tx, { server: row, tenant, previous: previous?.release });
 
     const { policyJson, policy, dlp } =
@@ -68,6 +71,7 @@ export function loadServer(
       whyClosed: compileKillSwitches(tenant, row, switches),
       limitsFor: (principalId, offer) => [...ownLimitsFor(principalId, offer), ...sharedLimits],
       allowance: allowanceOf(tenantId),
+      captureUntilMs: capture?.until.getTime(),
     };
   });
 }

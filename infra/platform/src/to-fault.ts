@@ -13,7 +13,7 @@ export function unavailable(what: string, cause?: unknown): Fault {
 }
 
 /** Gives any throw a message that is safe to show, and logs the ones that nobody expected. */
-export function toFault(error: unknown, log: Log): Fault {
+export function toFault(error: unknown, log: Log, callId?: string): Fault {
   if (error instanceof Fault) return error;
   // Fastify's own refusals of a request, such as an oversized body or a failed schema.
   if (error instanceof Error && 'statusCode' in error && Number(error.statusCode) < 500) {
@@ -21,7 +21,7 @@ export function toFault(error: unknown, log: Log): Fault {
     if (error.statusCode === 415) return new Fault('unsupported_media_type', 'Send "Content-Type: application/json".');
     return new Fault('bad_request', error.message);
   }
-  log.error({ err: error }, 'a request failed');
+  log.error({ err: error, callId }, 'a request failed');
   if (isDatabaseDown(error)) {
     return new Fault('unavailable', 'The database is not answering.', { retryAfterMs: RETRY_AFTER_MS });
   }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { EGRESS_VARIABLES, toEgressSettings, type EgressSettings } from './egress-settings.ts';
+import { readOpenTelemetrySettings, type OpenTelemetrySettings } from './open-telemetry.ts';
 
 const ROLES = ['gateway', 'control-plane', 'jobs'] as const;
 const PORT_PROBLEM = 'must be a port number from 0 to 65535';
@@ -73,6 +74,7 @@ export interface Config {
   allowedOrigins: string[];
   trustedProxies: string[];
   logLevel: string;
+  openTelemetry: OpenTelemetrySettings | undefined;
 }
 
 function badSetting(message: string): Fault {
@@ -113,5 +115,6 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     allowedOrigins: data.FUSEGATE_ALLOWED_ORIGINS,
     trustedProxies: data.FUSEGATE_TRUSTED_PROXIES,
     logLevel: data.FUSEGATE_LOG_LEVEL,
+    openTelemetry: readOpenTelemetrySettings(env),
   };
 }

@@ -1,15 +1,19 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { controlPlane, createDemo, createSetupLink, startSealer } from '@fusegate/control-plane';
-import { gateway } from '@fusegate/gateway';
+import { controlPlane, createDemo, createSetupLink, pruneLogs, startSealer } from '@fusegate/control-plane';
+import { createTelemetry, gateway } from '@fusegate/gateway';
 import { openBackends, type Log } from '@fusegate/platform';
 import { createEgress } from '@fusegate/platform/egress';
 import { openDatabase } from '@fusegate/prisma';
+import type { Metric } from '@fusegate/platform/telemetry';
 import { createSandbox } from '@fusegate/sandbox';
 import { createApp } from './app.ts';
 import type { Config } from './config.ts';
+import { watchHealth } from './health.ts';
 import { keepOperatorToken, openInstallation } from './installation.ts';
 import { listen } from './listen.ts';
+import { addMetricsRoute, metricsOfHealth } from './metrics.ts';
+import { startOpenTelemetry } from './open-telemetry.ts';
 import { describeDemo, describeOperatorToken, describeSetupLink } from './welcome.ts';
 
 interface Surroundings {
@@ -40,12 +44,29 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   // A gateway keeps serving what it knows while PostgreSQL is away, so only the other roles need it to be ready.
   const checkReady = (): Promise<unknown> => Promise.all([backends.ping(), roles.includes('gateway') || db.ping()]);
   const app = opened.adopt(createApp(listener.server, { checkReady, trustedProxies: config.trustedProxies }), close);
-  const sandbox = opened.adopt(createSandbox({ distDir, dataDir: config.dataDir, egress, log }), close);
-  const controlPlaneDeps = { ...shared, sandbox, notices, auditStreams, operatorTokenDigest };
+  const otel = config.openTelemetry && opened.adopt(await startOpenTelemetry(config.openTelemetry, log), close);
+  const tracing = otel?.tracing;
+  const telemetry = opened.adopt(createTelemetry({ ...shared, tracing }), close);
+  const sandboxOptions = { distDir, dataDir: config.dataDir, observer: telemetry.observeSandbox, log };
+  const sandbox = opened.adopt(
+    createSandbox({ ...sandboxOptions, egress: tracing?.traceEgress(egress) ?? egress }),
+    close,
+  );
+  const health = opened.adopt(watchHealth({ ...shared, backends, sandbox, roles, isProduction: !!stores }), close);
+  const readMetrics = async (): Promise<Metric[]> => [
+    ...telemetry.readMetrics(),
+    ...metricsOfHealth(await health.read()),
+  ];
+  addMetricsRoute(app, { readMetrics, operatorTokenDigest });
+  await otel?.report(readMetrics);
+  if (roles.includes('jobs')) opened.use(backends.jobs.repeat('prune-logs', 600_000, () => pruneLogs(shared)));
+
+  const controlPlaneDeps = { ...shared, sandbox, notices, auditStreams, operatorTokenDigest, readHealth: health.read };
   const draining = new AbortController();
   const gatewayDeps = {
     ...shared,
-    sandbox,
+    sandbox: tracing?.traceSandbox(sandbox) ?? sandbox,
+    telemetry,
     backends,
     allowedOrigins: config.allowedOrigins,
     stopping: draining.signal,

@@ -46,7 +46,7 @@ export class ServiceRequests {
     try {
       reply(TO_GUEST.answer, id, await this.#ask(request));
     } catch (error) {
-      const { code, message } = toFault(error, log);
+      const { code, message } = toFault(error, log, request.call?.callId);
       reply(TO_GUEST.askFailed, id, JSON.stringify({ code, message }));
     }
   }
@@ -59,7 +59,7 @@ export class ServiceRequests {
     try {
       line.services.close();
     } catch (error) {
-      this.#options.log.error({ err: error }, "A call's services could not be closed");
+      this.#options.log.error({ err: error, callId: call.callId }, "A call's services could not be closed");
     }
   }
 

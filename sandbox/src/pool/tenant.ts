@@ -170,7 +170,6 @@ export class Tenant {
   /** The host says whose output it is, never the guest. */
   #report({ tenantId, serverId, bundleHash }: Target, output: Output): void {
     const { log, observer } = this.#deps;
-    log[output.level]({ tenantId, serverId, callId: output.callId, line: output.text }, 'Connector output');
     try {
       observer?.({ ...output, tenantId, serverId, bundleHash });
     } catch (error) {

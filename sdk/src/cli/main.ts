@@ -24,6 +24,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<CommandModu
   deployments: ['list, compare, approve or reject deployments', () => import('./commands/deployments.ts')],
   rollback: ['serve an earlier deployment again', () => import('./commands/rollback.ts')],
   promote: ["deploy another server's very bundle", () => import('./commands/promote.ts')],
+  logs: ["follow a server's log, or explain one call", () => import('./logs.ts')],
   login: ['sign in to Fusegate', () => import('./commands/login.ts')],
   logout: ['end that sign-in', () => import('./commands/logout.ts')],
   servers: ['list, create or change servers', () => import('./commands/servers.ts')],

@@ -1,6 +1,7 @@
 export * from './connector.ts';
 export * from './deploy.ts';
 export * from './fault.ts';
+export * from './logs.ts';
 export * from './manifest.ts';
 export * from './source-map.ts';
 export * from './stateful.ts';

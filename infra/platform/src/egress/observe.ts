@@ -36,11 +36,11 @@ const MAX_HOST_CHARS = 260;
 const MAX_METHOD_CHARS = 20;
 
 export function createWatch(observers: EgressObserver[]): Watch {
-  return async ({ tenantId, serverId }, { callId, method, host }, work) => {
+  return async ({ tenantId, serverId, mask = String }, { callId, method, host }, work) => {
     const startedAtMs = performance.now();
     const report = (outcome: EgressEvent['outcome'], status?: number): void => {
       for (const observe of observers) {
-        const where = { method: method.slice(0, MAX_METHOD_CHARS), host: host.slice(0, MAX_HOST_CHARS) };
+        const where = { method: mask(method).slice(0, MAX_METHOD_CHARS), host: mask(host).slice(0, MAX_HOST_CHARS) };
         observe({ tenantId, serverId, callId, ...where, outcome, status, durationMs: performance.now() - startedAtMs });
       }
     };

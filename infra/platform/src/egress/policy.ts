@@ -33,6 +33,8 @@ export interface EgressPolicy {
   allowsPlaintext?: boolean;
   certificate?: ClientCertificate;
   secrets?: SealedSecret[];
+  /** Hides the server's secrets in what observers are told. */
+  mask?: (text: string) => string;
 }
 
 export function policyOfTenant(tenant: { id: string; egressOpenings: unknown }): EgressPolicy {
