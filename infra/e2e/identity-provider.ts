@@ -9,11 +9,13 @@ import type { Visited, Visitor } from './people.ts';
 import { createVisitor } from './people.ts';
 import type { Stack } from './stack.ts';
 
+type Claims = { auth_time?: number; [claim: string]: unknown };
+
 export interface TestProvider extends AsyncDisposable {
   /** Its id in the stack. */
   id: string;
   /** Claims by user name. */
-  users: Map<string, object>;
+  users: Map<string, Claims>;
   /** Takes a visitor from `url`, the provider's first page, back into the stack. */
   vouch(visitor: Visitor, url: string, user: string): Promise<Visited>;
   signIn(visitor: Visitor, user: string): Promise<Visited>;
@@ -23,7 +25,7 @@ export interface TestProvider extends AsyncDisposable {
 export async function startIdentityProvider(stack: Stack, settings: object = {}): Promise<TestProvider> {
   const server = createServer();
   const issuer = `http://127.0.0.1:${await listenOnLoopback(server)}`;
-  const users = new Map<string, object>();
+  const users = new Map<string, Claims>();
   const client = { client_id: 'fusegate', client_secret: 'a secret: with + signs' };
   const provider = new Provider(issuer, {
     clients: [{ ...client, redirect_uris: [`${stack.url}/api/v1/auth/sso/callback`] }],
@@ -42,7 +44,7 @@ export async function startIdentityProvider(stack: Stack, settings: object = {})
     grant.addOIDCScope('openid email profile');
     ctx.redirect(
       await provider.interactionResult(ctx.req, ctx.res, {
-        login: { accountId },
+        login: { accountId, ts: users.get(accountId)?.auth_time },
         consent: { grantId: await grant.save() },
       }),
     );

@@ -140,6 +140,18 @@ describe('an authorization request', () => {
     });
   });
 
+  test('that is faulty sends nobody on to a site', async () => {
+    const { client_id } = bodyOf(await register({ redirect_uris: ['https://app.example/cb'] }));
+    const { url } = authorizeUrl(stack, {
+      client_id,
+      redirect_uri: 'https://app.example/cb',
+      resource,
+      prompt: 'none',
+    });
+    const { status, headers, text } = await send('GET', url);
+    expect([status, headers.get('location'), text.includes('login_required')]).toEqual([400, null, true]);
+  });
+
   test('asks for a sign-in again after a sign-out', async () => {
     const leaver = await addListed();
     await connectAgent(stack, leaver, resource);
@@ -399,7 +411,39 @@ test("the device flow gives the CLI a person's role in the admin API, and nothin
   const { access_token: token } = bodyOf(await poll());
   const as = (method, path, body) => statusOf(stack.api(method, path, body, { token }));
   expect(await as('POST', `/servers/${server.id}/tokens`, { name: 'ci', kind: 'deploy' })).toBe(201);
+  expect((await stack.api('GET', `/servers/${server.id}/tokens`)).body.items[0].makerId).toBe(developer.id);
   expect(await as('POST', `/tenants/${tenantId}/invitations`, { email: 'a@example.com', role: 'user' })).toBe(403);
   expect(await as('PATCH', '/me', { name: 'x' })).toBe(403);
   expect(await ping(token)).toBe(401);
+});
+
+test('behind HTTPS every cookie is secure, and registration is limited by address', async () => {
+  const url = 'https://fusegate.example';
+  await using inner = await startStack({ env: { FUSEGATE_PUBLIC_URL: url } });
+  const proxy = (outer) => outer.replace(url, inner.url);
+  const visitor = createVisitor({ ...inner, url }, proxy);
+  const { id, tenantId, url: resource } = await inner.createServer();
+  const invitation = bodyOf(
+    await inner.api('POST', `/tenants/${tenantId}/invitations`, { email: 'a@example.com', role: 'user' }),
+  );
+  await visitor.submit(invitation.url, { name: 'A', password: 'a long enough password' });
+  const personId = bodyOf(await visitor.api('GET', '/me')).id;
+  await inner.api('POST', `/servers/${id}/access`, { personId, tools: ['*'] });
+  bodyOf(
+    await postForm(
+      `${inner.url}/oauth/token`,
+      await consent({ ...inner, url }, { ...visitor, id: personId }, { resource }),
+    ),
+  );
+
+  const started = await send('GET', authorizeUrl(inner, { resource }).url);
+  const ended = await visitor.api('DELETE', '/me/session');
+  const cookies = [started, ended].flatMap(({ headers }) => headers.getSetCookie());
+  expect(cookies.at(-1)).toMatch(/^__Host-/);
+  expect(cookies).toEqual(Array(3).fill(expect.stringMatching(/; secure/i)));
+
+  const statuses = await Promise.all(
+    Array.from({ length: 201 }, () => statusOf(send('POST', `${inner.url}/oauth/register`, { body: {} }))),
+  );
+  expect(Object.groupBy(statuses, String)).toMatchObject({ 400: { length: 200 }, 429: { length: 1 } });
 });

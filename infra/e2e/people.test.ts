@@ -262,7 +262,7 @@ describe('single sign-on', () => {
     expect((await signIn('staffer')).memberships).toEqual([]);
   });
 
-  test('can be required, but not by an owner whom that would lock out', async () => {
+  test('can be required, and recent, but not by an owner whom that would lock out', async () => {
     const tenantId = await stack.createTenant();
     const owner = await addPerson(stack, tenantId, 'owner');
     const policy = { providerId: provider.id, maxAgeSeconds: 3600 };
@@ -282,7 +282,13 @@ describe('single sign-on', () => {
     expect((await owner.open(`${stack.url}/api/v1/auth/sign-in?tenant=${tenantId}`)).text).not.toContain(
       'type="password"',
     );
-    expect((await owner.open(`${stack.url}/api/v1/auth/sso/${provider.id}`)).url).toContain('max_age=3600');
+    expect((await owner.open(`${stack.url}/api/v1/auth/sso/${provider.id}?tenant=${tenantId}`)).url).toContain(
+      'max_age=3600',
+    );
+    provider.users.set('boss', { email: owner.email, auth_time: Math.floor(Date.now() / 1000) - 3601 });
+    await provider.signIn(owner, 'boss');
+    expect((await me(owner)).body).toMatchObject({ providerId: provider.id, memberships: [{ accepted: false }] });
+    provider.users.set('boss', { email: owner.email });
     await provider.signIn(owner, 'boss');
     expect((await owner.api('GET', path)).body).toEqual(policy);
     expect(await statusOf(stack.api('DELETE', `/identity-providers/${provider.id}`))).toBe(409);

@@ -26,6 +26,7 @@ const tokenSchema = z.object({
   expiresAt: timeSchema.nullable(),
   revokedAt: timeSchema.nullable(),
   lastUsedAt: timeSchema.nullable().describe('To within a minute'),
+  makerId: z.uuid().nullable().describe('The person who made it, or who made the token that did'),
   replacedBy: z.uuid().nullable(),
   createdAt: timeSchema,
 });

@@ -2,14 +2,19 @@
 // Its tokens are opaque, each for one audience. It issues no ID token, and reaches out only through the egress guard.
 import { generateKeyPairSync } from 'node:crypto';
 import { mintToken } from '@fusegate/platform';
-import type { Configuration, errors as Errors, KoaContextWithOIDC, Provider } from 'oidc-provider';
+import { Fault } from '@fusegate/sdk/contracts';
+import type { Configuration, ErrorOut, errors as Errors, KoaContextWithOIDC, Provider } from 'oidc-provider';
 import type { Deps } from '../deps.ts';
+import { countAttempt } from '../people/attempts.ts';
 import { CLI_CLIENT_ID, readAudience, SCOPE } from './audience.ts';
 import { adaptClient, CLI_CLIENT } from './clients.ts';
 import { CONNECTION_SECONDS, isConnectionLive } from './connections.ts';
 import { devicePages, showPage } from './device-pages.ts';
 import { fetchAsInstallation } from './fetch.ts';
 import { createStore } from './store.ts';
+
+/** Of one connection, in a quarter of an hour. */
+const MAX_REFRESHES = 50;
 
 export const METADATA_PATH = '/.well-known/oauth-authorization-server';
 export const ROUTES = {
@@ -20,6 +25,14 @@ export const ROUTES = {
   device_authorization: '/oauth/device-code',
   code_verification: '/oauth/device',
 };
+
+function showError(ctx: KoaContextWithOIDC, { error, error_description: description }: ErrorOut): Promise<void> {
+  const lead =
+    error === 'invalid_client'
+      ? 'Remove this server from the app, and add it again.'
+      : 'Go back to the app and try again.';
+  return showPage(ctx, { title: 'Unable to connect', lead, problem: `${description} (${error})` });
+}
 
 function configureFeatures(deps: Deps, errors: typeof Errors): Configuration['features'] {
   const off = { enabled: false };
@@ -78,15 +91,16 @@ function configure(deps: Deps, errors: typeof Errors): Configuration {
     extraParams: { scope: (ctx) => void Object.assign(ctx.oidc.params ?? {}, { scope: SCOPE }) },
     interactions: { url: (_ctx, { uid }) => `${deps.publicUrl}/oauth/consent/${uid}` },
     cookies: { names: { session: 'fusegate_device', interaction: 'fusegate_consent', resume: 'fusegate_resume' } },
-    renderError: (ctx, { error, error_description: description }) =>
-      showPage(ctx, {
-        title: 'Unable to connect',
-        lead: 'Go back to the app and try again.',
-        problem: `${description} (${error})`,
-      }),
+    renderError: showError,
 
     async findAccount(_ctx, accountId, token) {
       if (token && !(await isConnectionLive(deps, token.grantId))) return undefined;
+      // Each spent refresh token is kept, to notice its reuse.
+      if (token?.kind === 'RefreshToken') {
+        await countAttempt(deps, `refresh of ${token.grantId}`, MAX_REFRESHES).catch((error: unknown) => {
+          throw error instanceof Fault ? new errors.TemporarilyUnavailable(error.message) : error;
+        });
+      }
       return { accountId, claims: () => ({ sub: accountId }) };
     },
     expiresWithSession: () => false,
@@ -119,6 +133,19 @@ function avoidScripts(ctx: KoaContextWithOIDC): void {
   if (response_mode || user_code) ctx.query = query;
 }
 
+/**
+ * Anyone can register any site as a client, so passing a bad request's error on to it would make this an open
+ * redirector (RFC 9700, section 4.11.2). A site hears from us only once a person has answered.
+ */
+async function holdBackError(ctx: KoaContextWithOIDC): Promise<void> {
+  const target = URL.parse(ctx.response.get('location') ?? '');
+  const error = target?.searchParams.get('error');
+  if (target?.protocol !== 'https:' || !error) return;
+  ctx.remove('location');
+  ctx.status = 400;
+  await showError(ctx, { error, error_description: target.searchParams.get('error_description') ?? undefined });
+}
+
 /** The library describes an OpenID provider. This server is not one. */
 function describeAsOAuth(metadata: object): object {
   const kept = Object.entries(metadata).filter(([name]) => !/^(jwks_uri|claim|id_token|subject_)/.test(name));
@@ -148,6 +175,7 @@ export async function createProvider(deps: Deps): Promise<Provider> {
     avoidScripts(ctx);
     ctx.set({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
     await next();
+    if (ctx.path === ROUTES.authorization) await holdBackError(ctx);
     if (ctx.path === METADATA_PATH && ctx.body instanceof Object) ctx.body = describeAsOAuth(ctx.body);
   });
   return provider;

@@ -58,19 +58,16 @@ export async function findSignedIn(deps: Deps, request: FastifyRequest): Promise
   return { person, providerId, signedInAt, sessionDigest: digest };
 }
 
+interface NewSession extends Partial<SignIn> {
+  person: Person;
+  awaitsCode?: boolean;
+}
+
 /** Replaces whatever session the browser had. */
-export async function startSession(
-  deps: Deps,
-  reply: FastifyReply,
-  {
-    person,
-    providerId = null,
-    awaitsCode = false,
-  }: { person: Person; providerId?: string | null; awaitsCode?: boolean },
-): Promise<void> {
+export async function startSession(deps: Deps, reply: FastifyReply, session: NewSession): Promise<void> {
+  const { person, providerId = null, awaitsCode = false, signedInAt = new Date(deps.now()) } = session;
   const { request } = reply;
   const token = mintToken('session');
-  const signedInAt = new Date(deps.now());
   const expires = new Date(deps.now() + (awaitsCode ? AWAIT_CODE_MS : SESSION_MS));
   const previous = digestOfCookie(deps, request);
   await deps.db.unscoped.$transaction(async (tx) => {

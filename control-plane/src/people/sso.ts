@@ -13,6 +13,7 @@ import { pageUrl } from '../pages/urls.ts';
 import { describeCookie } from './sessions.ts';
 
 const TRIP_MS = 10 * 60_000;
+const YEAR_SECONDS = 365 * 86_400;
 const TRIP_PLACE = { tenantId: INSTALLATION, serverId: INSTALLATION, name: 'sso trip' };
 
 const tripSchema = z.object({
@@ -22,8 +23,6 @@ const tripSchema = z.object({
   verifier: z.string(),
   expiresAtMs: z.number(),
   next: z.string(),
-  /** Asks the provider for a sign-in no older than this. */
-  maxAgeSeconds: z.number().optional(),
   /** The person who asked to add this provider to their account. */
   linkTo: z.uuid().optional(),
 });
@@ -77,7 +76,7 @@ async function openProvider(deps: Deps, id: string): Promise<[IdentityProvider, 
 export async function beginTrip(
   deps: Deps,
   reply: FastifyReply,
-  asked: Pick<Trip, 'providerId' | 'next' | 'maxAgeSeconds' | 'linkTo'>,
+  asked: Pick<Trip, 'providerId' | 'next' | 'linkTo'> & { maxAgeSeconds?: number | null },
 ): Promise<string> {
   const [provider, config] = await openProvider(deps, asked.providerId);
   const trip: Trip = {
@@ -97,7 +96,8 @@ export async function beginTrip(
     nonce: trip.nonce,
     code_challenge: await oidc.calculatePKCECodeChallenge(trip.verifier),
     code_challenge_method: 'S256',
-    ...(trip.maxAgeSeconds && { max_age: String(trip.maxAgeSeconds) }),
+    // Always sent, since it is what obliges the provider to say when the person really signed in.
+    max_age: String(asked.maxAgeSeconds ?? YEAR_SECONDS),
   }).href;
 }
 
@@ -131,7 +131,6 @@ export async function finishTrip(deps: Deps, reply: FastifyReply): Promise<Vouch
       expectedState: trip.state,
       expectedNonce: trip.nonce,
       pkceCodeVerifier: trip.verifier,
-      maxAge: trip.maxAgeSeconds,
     });
     const claims = tokens.claims();
     if (!claims) throw new Error('the provider sent no ID token');

@@ -6,12 +6,13 @@ const EVERY_MS = 10 * 60_000;
 const KEEP_MS = 24 * 3_600_000;
 
 async function sweep({ db, now }: Deps): Promise<void> {
-  const where = { expiresAt: { lt: new Date(now() - KEEP_MS) } };
-  await db.unscoped.attempts.deleteMany({ where: { expiresAt: { lt: new Date(now()) } } });
-  await db.unscoped.session.deleteMany({ where });
-  await db.unscoped.link.deleteMany({ where });
-  await db.unscoped.oauthRecord.deleteMany({ where });
-  await db.unscoped.connection.deleteMany({ where });
+  const expired = { expiresAt: { lt: new Date(now()) } };
+  const longExpired = { expiresAt: { lt: new Date(now() - KEEP_MS) } };
+  await db.unscoped.attempts.deleteMany({ where: expired });
+  await db.unscoped.session.deleteMany({ where: expired });
+  await db.unscoped.link.deleteMany({ where: expired });
+  await db.unscoped.oauthRecord.deleteMany({ where: { OR: [longExpired, { ...expired, connectionId: null }] } });
+  await db.unscoped.connection.deleteMany({ where: longExpired });
 }
 
 /** Only frees space: every read checks expiry for itself. */

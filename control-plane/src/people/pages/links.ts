@@ -95,9 +95,9 @@ function invitationPage(deps: Deps): FormPage {
             : html`<p>You are signed in with another address. Change accounts to accept.</p>`;
         return { ...head, content, footer: signedInAs(deps, person, next) };
       }
-      const providerId = (await unscoped.signInPolicy.findUnique({ where: { tenantId } }))?.providerId;
-      const buttons = await providerButtons(deps, { next, providerId });
-      if (providerId) return { ...head, content: buttons };
+      const policy = await unscoped.signInPolicy.findUnique({ where: { tenantId } });
+      const buttons = await providerButtons(deps, next, policy);
+      if (policy?.providerId) return { ...head, content: buttons };
       const fields = [emailField(email, html`readonly`), nameField(typed.name), newPasswordField('Password')];
       return {
         ...head,

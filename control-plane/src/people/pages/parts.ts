@@ -1,4 +1,4 @@
-import type { Person } from '@fusegate/prisma';
+import type { Person, SignInPolicy } from '@fusegate/prisma';
 import type { FastifyReply } from 'fastify';
 import { html } from 'hono/html';
 import type { Deps } from '../../deps.ts';
@@ -29,12 +29,14 @@ export function newPasswordField(label: string): Html {
 /** One button for each provider, or for the one that a tenant requires. Nothing where there are none. */
 export async function providerButtons(
   deps: Deps,
-  { next, providerId }: { next: string; providerId: string | null | undefined },
+  next: string,
+  policy: SignInPolicy | null,
 ): Promise<Html | undefined> {
-  const where = { id: providerId ?? undefined };
+  const where = { id: policy?.providerId ?? undefined };
+  const query = { next, tenant: policy?.tenantId };
   const providers = await deps.db.unscoped.identityProvider.findMany({ where, orderBy: { name: 'asc' } });
   const buttons = providers.map(
-    ({ id, name }) => html`<a class="button" href="${pageUrl(deps, `sso/${id}`, { next })}">Continue with ${name}</a>`,
+    ({ id, name }) => html`<a class="button" href="${pageUrl(deps, `sso/${id}`, query)}">Continue with ${name}</a>`,
   );
   return buttons.length > 0 ? html`<div class="choices">${buttons}</div>` : undefined;
 }

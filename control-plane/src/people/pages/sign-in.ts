@@ -1,3 +1,4 @@
+import type { SignInPolicy } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { html } from 'hono/html';
@@ -18,12 +19,17 @@ function nextOf(request: FastifyRequest): string {
   return readFields({ next: nextSchema }, request.query).next;
 }
 
+/** The `tenant` in a query only shapes what is offered. Its policy is enforced when the sign-in is used. */
+async function policyOf({ db }: Deps, request: FastifyRequest): Promise<SignInPolicy | null> {
+  const { tenant: tenantId } = readFields({ tenant: z.uuid().optional().catch(undefined) }, request.query);
+  return tenantId ? db.unscoped.signInPolicy.findUnique({ where: { tenantId } }) : null;
+}
+
 function passwordPage(deps: Deps): FormPage {
   return {
     async show(request, typed) {
-      const { tenant: tenantId } = readFields({ tenant: z.uuid().optional().catch(undefined) }, request.query);
-      const policy = tenantId ? await deps.db.unscoped.signInPolicy.findUnique({ where: { tenantId } }) : null;
-      const buttons = await providerButtons(deps, { next: nextOf(request), providerId: policy?.providerId });
+      const policy = await policyOf(deps, request);
+      const buttons = await providerButtons(deps, nextOf(request), policy);
       if (policy?.providerId) return { title: 'Sign in', lead: 'This team uses single sign-on.', content: buttons };
       const password = field({
         label: 'Password',
@@ -78,12 +84,7 @@ function addSingleSignOn(app: FastifyInstance, deps: Deps): void {
   app.get('/sso/:providerId', OPEN, async (request, reply) => {
     const { providerId } = readFields({ providerId: z.uuid() }, request.params);
     await countAttempt(deps, `sso from ${sourceOf(request)}`, 1000);
-    // A provider's own session may be weeks old, so it is told the strictest age that any of its tenants asks for.
-    const { _min } = await deps.db.unscoped.signInPolicy.aggregate({
-      where: { providerId },
-      _min: { maxAgeSeconds: true },
-    });
-    const asked = { providerId, next: nextOf(request), maxAgeSeconds: _min.maxAgeSeconds ?? undefined };
+    const asked = { providerId, next: nextOf(request), maxAgeSeconds: (await policyOf(deps, request))?.maxAgeSeconds };
     return reply.redirect(await beginTrip(deps, reply, asked), 303);
   });
 
@@ -94,7 +95,13 @@ function addSingleSignOn(app: FastifyInstance, deps: Deps): void {
     if (linkTo && linkTo !== (await findSignedIn(deps, request))?.person.id) {
       throw new Fault('forbidden', 'You signed out while linking this provider. Sign in and start again.');
     }
-    await startSession(deps, reply, { person: await admitVouched(deps, vouched), providerId: vouched.provider.id });
+    // The provider's own session may be weeks old.
+    const signedInAt = new Date(Math.min(deps.now(), (vouched.claims.auth_time ?? Infinity) * 1000));
+    await startSession(deps, reply, {
+      person: await admitVouched(deps, vouched),
+      providerId: vouched.provider.id,
+      signedInAt,
+    });
     return reply.redirect(deps.publicUrl + next, 303);
   });
 }
