@@ -1,4 +1,4 @@
-import type { EventFields, Keyring } from '@fusegate/platform';
+import { compilePatterns, type EventFields, type Keyring, type Policy } from '@fusegate/platform';
 import type { Offer } from './catalog.ts';
 import type { Agent } from './auth/agent.ts';
 import type { Server } from './directory/servers.ts';
@@ -12,6 +12,41 @@ const EVENT_TYPES = {
   'completion/complete': 'completion.complete',
 };
 
+/** A name that no tool has is the caller's invention, of any length. */
+const MAX_NAME_CHARS = 200;
+const MAX_VALUE_CHARS = 1000;
+const TOKEN = /fg_[a-z]+_[0-9a-f]{64}/;
+
+type CallEvent = EventFields & {
+  outcome: string;
+  serverId: string;
+  principal: Pick<Agent['principal'], 'kind' | 'id' | 'name'>;
+};
+
+const auditedByOffer = new WeakMap<Offer, { policy: Policy; fields: string[] }>();
+
+function auditedFields(policy: Policy, offer: Offer): string[] {
+  const known = auditedByOffer.get(offer);
+  if (known?.policy === policy) return known.fields;
+  const fields = policy.auditedArguments
+    .filter(({ tools }) => compilePatterns(tools)(offer))
+    .flatMap((rule) => rule.fields);
+  auditedByOffer.set(offer, { policy, fields });
+  return fields;
+}
+
+function valueAt(root: unknown, path: string): unknown {
+  const step = (value: unknown, name: string): unknown =>
+    typeof value === 'object' && value !== null && Object.hasOwn(value, name) ? Reflect.get(value, name) : undefined;
+  return path.split('.').reduce(step, root);
+}
+
+function toRecorded(value: unknown): unknown {
+  const json = JSON.stringify(value);
+  if (json.length > MAX_VALUE_CHARS) return `[omitted: ${Buffer.byteLength(json)} bytes]`;
+  return TOKEN.test(json) ? '[withheld: a token]' : value;
+}
+
 export interface CallFacts {
   callId: string;
   agent: Agent;
@@ -20,12 +55,14 @@ export interface CallFacts {
   ask: Ask;
 }
 
-/** What the audit log is told of one call. Arguments, a URI among them, appear only as a digest. */
+/** What the audit log is told of one call. Arguments, a URI among them, appear as a digest, unless an admin named them. */
 export class CallRecord {
   readonly argumentsJson: string;
   readonly argumentsDigest: string;
   readonly findings: Finding[] = [];
   offer: Offer | undefined;
+  /** Whether the server's DLP rules have gone through all of the arguments. */
+  isScreened = false;
   readonly #facts: CallFacts;
   readonly #startedAtMs = performance.now();
 
@@ -36,12 +73,25 @@ export class CallRecord {
     this.argumentsDigest = keyring.digestArguments(server.tenantId, this.argumentsJson);
   }
 
+  #auditedArguments(): object | undefined {
+    const { server, ask } = this.#facts;
+    if (!this.offer || !('arguments' in ask)) return undefined;
+    // What DLP keeps from a connector must not reach the log either, nor what it has not looked at.
+    const isWithheld =
+      server.dlp.arguments && (!this.isScreened || this.findings.some((found) => found.in === 'arguments'));
+    const entries = auditedFields(server.policy, this.offer).flatMap((path) => {
+      const value = valueAt(ask.arguments, path);
+      return value === undefined ? [] : [[path, isWithheld ? '[withheld: DLP]' : toRecorded(value)]];
+    });
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  }
+
   started(): EventFields {
     return { ...this.finished(''), type: 'tool.started', outcome: undefined, durationMs: undefined };
   }
 
   /** The sealer relies on this order: what calls have in common, then `callId`, then `durationMs`. */
-  finished(outcome: string): EventFields & { outcome: string } {
+  finished(outcome: string): CallEvent {
     const { callId, agent, server, address, ask } = this.#facts;
     const { kind, id, name } = agent.principal;
     const isNamed = ask.method === 'tools/call' || ask.method === 'prompts/get';
@@ -50,7 +100,7 @@ export class CallRecord {
       tenantId: server.tenantId,
       serverId: server.id,
       deploymentId: server.release?.id,
-      tool: this.offer?.name ?? (isNamed ? ask.key : undefined),
+      tool: this.offer?.name ?? (isNamed ? ask.key.slice(0, MAX_NAME_CHARS) : undefined),
       verb: this.offer?.verb,
       principal: { kind, id, name },
       connectionId: agent.connectionId,
@@ -60,6 +110,7 @@ export class CallRecord {
       callId,
       durationMs: Math.round((performance.now() - this.#startedAtMs) * 10) / 10,
       argumentsDigest: this.argumentsDigest,
+      arguments: server.policy.auditedArguments.length > 0 ? this.#auditedArguments() : undefined,
       dlp: this.findings.length > 0 ? this.findings : undefined,
     };
   }

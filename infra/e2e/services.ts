@@ -1,5 +1,5 @@
 // A private PostgreSQL and Redis for tests and benchmarks, as durable as a production pair.
-import { execFile, execFileSync, spawn, type SpawnOptions } from 'node:child_process';
+import { execFile, execFileSync, spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { chownSync, existsSync, globSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -10,10 +10,18 @@ import { freePort } from './loopback.ts';
 const HOST = '127.0.0.1';
 const WAIT_MS = 60_000;
 
+/** Can be stopped and started again, on its port and with its data. */
+export interface Service {
+  stop(signal: NodeJS.Signals): Promise<void>;
+  start(): Promise<void>;
+}
+
 interface Services {
   /** Names a superuser. For a database of your own, pass it to `createDatabase` of `@fusegate/prisma/testing`. */
   databaseUrl: string;
   redisUrl: string;
+  postgres: Service;
+  redis: Service;
   stop(): Promise<void>;
 }
 
@@ -21,13 +29,13 @@ export async function startServices(): Promise<Services> {
   await using cleanup = new AsyncDisposableStack();
   const dir = mkdtempSync(join(tmpdir(), 'fusegate-services-'));
   cleanup.defer(() => rmSync(dir, { recursive: true, force: true }));
-  const databaseUrl = await startPostgres(dir, cleanup);
-  const redisUrl = await startRedis(dir, cleanup);
+  const { url: databaseUrl, ...postgres } = await startPostgres(dir, cleanup);
+  const { url: redisUrl, ...redis } = await startRedis(dir, cleanup);
   const running = cleanup.move();
-  return { databaseUrl, redisUrl, stop: () => running.disposeAsync() };
+  return { databaseUrl, redisUrl, postgres, redis, stop: () => running.disposeAsync() };
 }
 
-async function startPostgres(dir: string, cleanup: AsyncDisposableStack): Promise<string> {
+async function startPostgres(dir: string, cleanup: AsyncDisposableStack): Promise<Service & { url: string }> {
   const password = randomUUID();
   writeFileSync(join(dir, 'password'), password);
   // PostgreSQL refuses to run as root.
@@ -39,17 +47,23 @@ async function startPostgres(dir: string, cleanup: AsyncDisposableStack): Promis
   await promisify(execFile)(findProgram('initdb'), init.split(' '), { ...options, timeout: WAIT_MS });
   const port = String(await freePort());
   const args = ['-D', 'postgres', '-h', HOST, '-p', port, '-k', '', '-c', 'max_connections=200'];
-  await serve({ program: 'postgres', args, options, readyLine: 'ready to accept connections' }, cleanup);
-  return `postgres://postgres:${password}@${HOST}:${port}/postgres`;
+  const service = await serve(
+    { program: 'postgres', args, options, readyLine: 'is ready to accept connections' },
+    cleanup,
+  );
+  return { ...service, url: `postgres://postgres:${password}@${HOST}:${port}/postgres` };
 }
 
-async function startRedis(dir: string, cleanup: AsyncDisposableStack): Promise<string> {
+async function startRedis(dir: string, cleanup: AsyncDisposableStack): Promise<Service & { url: string }> {
   const password = randomUUID();
   const port = String(await freePort());
-  const durability = '--appendonly yes --appendfsync everysec --maxmemory-policy noeviction';
+  const durability = '--appendonly yes --appendfsync always --maxmemory-policy noeviction';
   const args = ['--bind', HOST, '--port', port, '--requirepass', password, ...durability.split(' ')];
-  await serve({ program: 'redis-server', args, options: { cwd: dir }, readyLine: 'Ready to accept' }, cleanup);
-  return `redis://:${password}@${HOST}:${port}`;
+  const service = await serve(
+    { program: 'redis-server', args, options: { cwd: dir }, readyLine: 'Ready to accept' },
+    cleanup,
+  );
+  return { ...service, url: `redis://:${password}@${HOST}:${port}` };
 }
 
 interface Server {
@@ -59,27 +73,41 @@ interface Server {
   readyLine: string;
 }
 
-async function serve({ program, args, options, readyLine }: Server, cleanup: AsyncDisposableStack): Promise<void> {
-  const child = spawn(findProgram(program), args, { ...options, stdio: 'pipe' });
-  const closed = new Promise((resolve) => child.once('close', resolve));
+async function serve(server: Server, cleanup: AsyncDisposableStack): Promise<Service> {
+  let child: ChildProcess | undefined;
+  let closed: Promise<unknown> | undefined;
+  const service: Service = {
+    async stop(signal) {
+      child?.kill(signal);
+      const deadline = setTimeout(() => child?.kill('SIGKILL'), WAIT_MS);
+      await closed;
+      clearTimeout(deadline);
+    },
+    async start() {
+      const started = (child = spawn(findProgram(server.program), server.args, { ...server.options, stdio: 'pipe' }));
+      closed = new Promise((resolve) => started.once('close', resolve));
+      await untilReady(started, server);
+    },
+  };
   // To both servers, SIGINT means: stop now, without waiting for clients.
-  const interrupt = (): boolean => child.kill('SIGINT');
+  const interrupt = (): unknown => child?.kill('SIGINT');
   process.once('exit', interrupt);
   cleanup.defer(async () => {
     process.off('exit', interrupt);
-    interrupt();
-    const deadline = setTimeout(() => child.kill('SIGKILL'), WAIT_MS);
-    await closed;
-    clearTimeout(deadline);
+    await service.stop('SIGINT');
   });
+  await service.start();
+  return service;
+}
 
+async function untilReady(child: ChildProcess, { program, readyLine }: Server): Promise<void> {
   let log = '';
   await new Promise<void>((resolve, reject) => {
     const fail = (): void => reject(new Error(`${program} did not start:\n${log}`));
     setTimeout(fail, WAIT_MS).unref();
     child.once('error', reject).once('close', fail);
     for (const output of [child.stdout, child.stderr]) {
-      output.on('data', (chunk: Buffer) => {
+      output?.on('data', (chunk: Buffer) => {
         log = log.slice(-4000) + chunk.toString();
         if (log.includes(readyLine)) resolve();
       });

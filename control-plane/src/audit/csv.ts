@@ -23,7 +23,8 @@ export const CSV_HEADER = `\ufeff${COLUMNS.join()}\r\n`;
 const FORMULA = /(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g;
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\u2028\u2029]/gu;
 
-function toCell(value: unknown): string {
+/** Whatever the value, it stays text on one line. */
+export function toCsvCell(value: unknown): string {
   if (value === undefined) return '';
   if (typeof value === 'number') return String(value);
   const text = (typeof value === 'string' ? value : JSON.stringify(value))
@@ -43,5 +44,5 @@ export function toCsvRow(record: string): string {
     principalName: principal?.name,
     details,
   };
-  return `${COLUMNS.map((column) => toCell(row[column])).join()}\r\n`;
+  return `${COLUMNS.map((column) => toCsvCell(row[column])).join()}\r\n`;
 }

@@ -58,9 +58,11 @@ async function* readLines(
 /** NDJSON: records, oldest first, and then one checkpoint. */
 export async function exportLog(deps: Deps, tenantId: string, period: Period = {}): Promise<AsyncGenerator<string>> {
   await catchUp(deps, tenantId);
+  // A checkpoint's time is no later than the reading of its head.
+  const atMs = deps.now();
   const run = await findRun(deps, tenantId, period);
   const extent = { first: run.start.seq + 1, previous: run.start.hash, ...period };
-  const checkpoint = await signCheckpoint(deps, tenantId, { ...run.end, ...extent });
+  const checkpoint = await signCheckpoint({ ...deps, now: () => atMs }, tenantId, { ...run.end, ...extent });
   return (async function* () {
     yield* readLines(deps, tenantId, run);
     yield `${checkpoint}\n`;

@@ -52,12 +52,27 @@ const dlpRuleSchema = oneOf([
   }),
 ]);
 
+const auditedArgumentsSchema = z.strictObject({
+  tools: z.array(toolPatternSchema).min(1).max(50),
+  fields: z
+    .array(
+      z.string().regex(/^[^.\p{C}]{1,64}(\.[^.\p{C}]{1,64}){0,4}$/u, 'must be a name, or up to 5 with "." between'),
+    )
+    .min(1)
+    .max(20),
+});
+
 export const policySchema = z.strictObject({
   limits: z
     .array(oneOf([rateLimitSchema.extend(reach), quotaSchema.extend(reach), concurrencySchema.extend(reach)]))
     .max(20)
     .default([]),
   dlp: z.array(dlpRuleSchema).max(30).default([]),
+  auditedArguments: z
+    .array(auditedArgumentsSchema)
+    .max(20)
+    .default([])
+    .describe('The arguments whose values go into the audit log, where every viewer and sink can read them'),
   circuitBreaker: z.boolean().default(true),
   maxRepeatedFailures: z.int().min(0).max(1000).default(10).describe('0 lets an agent repeat a failing call for ever'),
 });

@@ -6,7 +6,7 @@ import type { Deps } from '../../deps.ts';
 import { CSV_HEADER, toCsvRow } from '../csv.ts';
 import { catchUp } from '../seal.ts';
 import { readPageOf, search } from '../search.ts';
-import { eventSchema, filterQuery, seqPaging, type Door } from './shapes.ts';
+import { eventSchema, fileOf, filterQuery, seqPaging, type Door } from './shapes.ts';
 
 const SEARCH_MS = 2000;
 
@@ -71,6 +71,7 @@ export function addEventRoutes(api: Api, deps: Deps, door: Door): void {
         format: z.enum(['csv', 'ndjson']).default('ndjson'),
         limit: z.coerce.number().int().min(1).optional(),
       }),
+      response: { 200: fileOf('The events', 'application/x-ndjson', 'text/csv') },
     },
     async handler(request, reply) {
       const { tenantId } = await door.open(request);

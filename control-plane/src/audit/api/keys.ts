@@ -5,6 +5,7 @@ import { timeSchema, type Api } from '../../api/shapes.ts';
 import type { Deps } from '../../deps.ts';
 import { INSTALLATION, recordChange } from '../change.ts';
 import { listKeys } from '../checkpoint.ts';
+import { fileOf } from './shapes.ts';
 
 const keySchema = z.object({ id: z.string(), publicKeyPem: z.string(), createdAt: timeSchema });
 
@@ -14,6 +15,7 @@ export function addKeyRoutes(api: Api, deps: Deps): void {
     schema: {
       summary: 'The public key that checkpoints verify against, as PEM',
       querystring: z.object({ all: z.stringbool().optional().describe('Adds the retired keys after it') }),
+      response: { 200: fileOf('The key', 'application/x-pem-file') },
       security: [],
     },
     async handler(request, reply) {

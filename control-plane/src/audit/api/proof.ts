@@ -6,7 +6,7 @@ import type { Deps } from '../../deps.ts';
 import { signCheckpoint } from '../checkpoint.ts';
 import { exportLog } from '../export.ts';
 import { readHead } from '../read.ts';
-import { checkpointSchema, periodQuery, seqPaging, type Door } from './shapes.ts';
+import { checkpointSchema, fileOf, periodQuery, seqPaging, type Door } from './shapes.ts';
 
 export function addProofRoutes(api: Api, deps: Deps, door: Door): void {
   const config = { needs: door.readNeeds };
@@ -19,6 +19,7 @@ export function addProofRoutes(api: Api, deps: Deps, door: Door): void {
       description: 'NDJSON, oldest first: every sealed event, then one signed checkpoint.',
       params,
       querystring: periodQuery,
+      response: { 200: fileOf('The export', 'application/x-ndjson') },
     },
     async handler(request, reply) {
       const lines = await exportLog(deps, (await door.open(request)).tenantId, request.query);

@@ -42,6 +42,17 @@ export const seqPaging = {
   cursor: z.coerce.number().int().min(1).optional(),
 };
 
+/** Describes an answer that is not JSON. */
+export function fileOf(
+  description: string,
+  ...types: string[]
+): { description: string; content: Record<string, { schema: z.ZodType }> } {
+  return {
+    description,
+    content: Object.fromEntries(types.map((type) => [type, { schema: z.any().meta({ type: 'string' }) }])),
+  };
+}
+
 export const eventSchema = z.looseObject({
   id: z.string(),
   seq: z.int(),

@@ -1,5 +1,5 @@
 import type { Database } from '@fusegate/prisma';
-import type { AuditStream } from './stream.ts';
+import { toSize, type AuditStream } from './stream.ts';
 
 /** Short, because calls in embedded mode wait for the one connection while a page is sealed. */
 const PAGE_BYTES = 200_000;
@@ -35,8 +35,8 @@ export function createDatabaseStream(db: Database): DatabaseStream {
 
     async size() {
       // A row that this process did not append is an admin's one event, or was left by the run before.
-      const appended = backlogs.values().reduce((sum, each) => sum + each, 0);
-      return Math.max(appended, await db.unscoped.auditOutbox.count());
+      const rows = await db.unscoped.auditOutbox.groupBy({ by: 'tenantId', _count: true });
+      return toSize(rows.map((row) => Math.max(row._count, backlog(row.tenantId))));
     },
 
     async read(tenantId, tx) {

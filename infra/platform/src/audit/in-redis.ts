@@ -1,7 +1,7 @@
 // An entry of a tenant's stream is one batch of events, a line each. A counter beside it holds the number of
 // events, for the backlog's cap, and one set names the tenants that have any.
 import type { RedisStore } from '../redis.ts';
-import type { AuditStream } from './stream.ts';
+import { toSize, type AuditStream } from './stream.ts';
 
 const PAGE_BYTES = 400_000;
 const ENTRIES_AT_ONCE = 32;
@@ -41,7 +41,7 @@ export function createRedisStream(store: RedisStore): AuditStream {
     async size() {
       const tenantIds = await store.client.smembers(pending);
       const counts = await Promise.all(tenantIds.map((id) => store.client.get(store.tenantKey(id, 'backlog'))));
-      return counts.reduce((sum, count) => sum + Number(count), 0);
+      return toSize(counts.map(Number));
     },
 
     async read(tenantId) {

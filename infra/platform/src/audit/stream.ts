@@ -13,10 +13,17 @@ export interface AuditPage {
 export interface AuditStream {
   append(tenantId: string, events: string[]): Promise<void>;
   pendingTenants(): Promise<string[]>;
-  /** How many events wait, of all tenants. */
-  size(): Promise<number>;
+  /** How many events wait: of all tenants, and of the one with the most. */
+  size(): Promise<{ events: number; largestTenantEvents: number }>;
   /** `tx` is the sealer's transaction, which holds the tenant's head. */
   read(tenantId: string, tx: Tx): Promise<AuditPage>;
+}
+
+export function toSize(backlogs: number[]): Awaited<ReturnType<AuditStream['size']>> {
+  return {
+    events: backlogs.reduce((sum, each) => sum + each, 0),
+    largestTenantEvents: backlogs.reduce((most, each) => Math.max(most, each), 0),
+  };
 }
 
 /** Resolves once the event is in the stream. */

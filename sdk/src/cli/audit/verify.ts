@@ -1,0 +1,149 @@
+// Passes only when the file is, byte for byte, the run of records that a holder of the key signed. Its memory does not
+// grow with the file. Whether the key is the right one is the caller's to know.
+import { createHash } from 'node:crypto';
+import { Fault } from '../../contracts/fault.ts';
+import { checkSignature, parseCheckpoint, parseJson, type Checkpoint, type Keys } from './checkpoints.ts';
+import { forEachLine } from './lines.ts';
+
+const GENESIS_HASH = '0'.repeat(64);
+const RECORD_END = /,"seq":([1-9]\d{0,14}),"hash":"([0-9a-f]{64})"\}$/;
+const RECORD_END_BYTES = 100;
+const HASH_FIELD_BYTES = ',"hash":""}'.length + 64;
+const TYPE_AT = '{"id":"","time":"",'.length + 36 + 24;
+const PRUNED = '"type":"audit.pruned"';
+
+interface Link {
+  seq: number;
+  hash: string;
+  /** What the hash is over, after the hash before it. */
+  covered: Buffer;
+  lineNumber: number;
+}
+
+/** What is remembered of the lines so far. */
+interface Walk {
+  first?: Link;
+  last?: Link;
+  closing?: { checkpoint: Checkpoint; lineNumber: number };
+  /** The last record that the chain says retention has removed. */
+  prunedSeq?: unknown;
+  /** The hash at each size that a witness signed, once it has gone by. */
+  hashAt: Map<number, string | undefined>;
+}
+
+export interface Verified {
+  checkpoint: Checkpoint;
+  firstSeq: number;
+  /** The witnesses that vouch for a part of the export. */
+  witnessed: Checkpoint[];
+}
+
+function fail(message: string): never {
+  throw new Fault('bad_request', message);
+}
+
+function requireHash({ seq, hash, covered, lineNumber }: Link, previous: string): void {
+  if (createHash('sha256').update(previous).update(covered).digest('hex') === hash) return;
+  fail(`Line ${lineNumber}: the record with seq ${seq} does not match its hash. It was changed.`);
+}
+
+function takeRecord(walk: Walk, link: Link): void {
+  const { last } = walk;
+  const { seq, covered, lineNumber } = link;
+  if (last && seq !== last.seq + 1) {
+    fail(`Line ${lineNumber}: expected seq ${last.seq + 1}, found seq ${seq}. A record was removed, added or moved.`);
+  }
+  // Where a run starts after 1, only its checkpoint says which hash came before.
+  if (last || seq === 1) requireHash(link, last?.hash ?? GENESIS_HASH);
+  walk.first ??= link;
+  walk.last = link;
+  if (walk.hashAt.has(seq)) walk.hashAt.set(seq, link.hash);
+  if (covered.toString('latin1', TYPE_AT, TYPE_AT + PRUNED.length) === PRUNED) {
+    walk.prunedSeq = Reflect.get(Object(parseJson(`${covered.toString()}}`)), 'throughSeq');
+  }
+}
+
+function takeLine(walk: Walk, line: Buffer, lineNumber: number): void {
+  if (walk.closing) fail(`Line ${lineNumber} comes after the checkpoint, which must be the last line.`);
+  const [, seq, hash] = RECORD_END.exec(line.toString('latin1', Math.max(line.length - RECORD_END_BYTES, 0))) ?? [];
+  if (hash)
+    return takeRecord(walk, { seq: Number(seq), hash, covered: line.subarray(0, -HASH_FIELD_BYTES), lineNumber });
+
+  const checkpoint = parseCheckpoint(line.toString());
+  if (checkpoint) return void (walk.closing = { checkpoint, lineNumber });
+  if (line.includes(0)) fail(`Line ${lineNumber} is not UTF-8 text: the file is compressed, or was saved as UTF-16.`);
+  const expected = walk.last ? `the record with seq ${walk.last.seq + 1}` : 'a record';
+  fail(`Line ${lineNumber} is neither ${expected} nor a checkpoint. It was cut off, changed or reformatted.`);
+}
+
+function checkEnds({ first, last, closing, prunedSeq }: Walk, keys: Keys): Omit<Verified, 'witnessed'> {
+  if (!closing) {
+    fail(
+      `The checkpoint is missing: the file ${last ? `ends at line ${last.lineNumber}, seq ${last.seq}` : 'is empty'}.`,
+    );
+  }
+  const { checkpoint, lineNumber } = closing;
+  const { size, head, first: firstSeq = 1, previous = GENESIS_HASH, since, until } = checkpoint;
+  const problem = checkSignature(checkpoint, keys);
+  if (problem) fail(`Line ${lineNumber}: the checkpoint ${problem}.`);
+
+  if (first && first.seq !== firstSeq) {
+    fail(`Line ${first.lineNumber}: expected seq ${firstSeq}, found seq ${first.seq}. The start was cut or added to.`);
+  }
+  if (first) requireHash(first, previous);
+  const end = last ?? { seq: firstSeq - 1, hash: previous };
+  if (end.seq < size)
+    fail(`Line ${lineNumber}: the records from seq ${end.seq + 1} to ${size} are missing before the checkpoint.`);
+  if (end.seq > size) fail(`Line ${lineNumber}: the checkpoint does not cover the records from seq ${size + 1} on.`);
+  if (end.hash !== head)
+    fail(`Line ${lineNumber}: the checkpoint signs another chain. A record up to seq ${size} was rewritten.`);
+  if (firstSeq > 1 && !since && !until && prunedSeq !== firstSeq - 1) {
+    fail(
+      `The records from seq 1 to ${firstSeq - 1} are missing, and the log does not say that retention removed them.`,
+    );
+  }
+  return { checkpoint, firstSeq };
+}
+
+/** A checkpoint that was kept elsewhere cannot be signed again by whoever has rewritten the database since. */
+function checkWitnesses(
+  { hashAt }: Walk,
+  own: Checkpoint,
+  { witnesses, keys }: { witnesses: Checkpoint[]; keys: Keys },
+): Checkpoint[] {
+  hashAt.set((own.first ?? 1) - 1, own.previous ?? GENESIS_HASH);
+  const witnessed: Checkpoint[] = [];
+  for (const witness of witnesses.filter(({ tenantId }) => tenantId === own.tenantId).sort((a, b) => a.size - b.size)) {
+    const { size, head, time } = witness;
+    const name = `the kept checkpoint of ${time}, for seq ${size},`;
+    const problem = checkSignature(witness, keys);
+    if (problem)
+      fail(`Cannot trust a witness: ${name} ${problem}. /api/v1/audit/key?all=true gives the retired keys too.`);
+    if (size > own.size && !own.until) {
+      const cause = time > own.time ? 'The export is older than that; take a new one.' : 'The end of the log was cut.';
+      fail(`The export ends at seq ${own.size}, but ${name} goes further. ${cause}`);
+    }
+    const hash = hashAt.get(size);
+    if (hash === undefined) continue;
+    if (hash !== head) {
+      const from = (witnessed.at(-1)?.size ?? 0) + 1;
+      fail(`The log was rewritten between seq ${Math.min(from, size)} and seq ${size}: ${name} signs another chain.`);
+    }
+    if (size >= (own.first ?? 1)) witnessed.push(witness);
+  }
+  if (witnesses.length > 0 && witnessed.length === 0) {
+    fail(`No kept checkpoint is for tenant ${own.tenantId} and a seq from ${own.first ?? 1} to ${own.size}.`);
+  }
+  return witnessed;
+}
+
+/** Throws a Fault that names the first thing wrong. */
+export async function verifyExport(
+  chunks: Parameters<typeof forEachLine>[0],
+  { keys, witnesses = [] }: { keys: Keys; witnesses?: Checkpoint[] },
+): Promise<Verified> {
+  const walk: Walk = { hashAt: new Map(witnesses.map(({ size }) => [size, undefined])) };
+  await forEachLine(chunks, (line, lineNumber) => takeLine(walk, line, lineNumber));
+  const ends = checkEnds(walk, keys);
+  return { ...ends, witnessed: checkWitnesses(walk, ends.checkpoint, { witnesses, keys }) };
+}
