@@ -28,6 +28,7 @@ import { PAGES_PATH } from './pages/urls.ts';
 import { addPeoplePages, addPeopleRoutes } from './people/routes.ts';
 import { describeCookie } from './people/sessions.ts';
 import { sweepWhileOpen } from './people/sweep.ts';
+import { addSinkRoutes } from './sinks/api/routes.ts';
 
 function explainInvalid(error: unknown): Fault | undefined {
   if (!hasZodFastifySchemaValidationErrors(error)) return undefined;
@@ -92,6 +93,7 @@ export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<vo
       addKillSwitchRoutes(api, deps);
       addAuditRoutes(api, deps);
       addPeopleRoutes(api, deps);
+      addSinkRoutes(api, deps);
       api.get('/openapi.json', {
         config: { needs: 'nothing' },
         schema: { summary: 'This document', security: [] },
