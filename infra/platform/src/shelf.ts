@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { RedisStore } from './redis.ts';
 
 const KEEP_MS = 86_400_000;
+const MAX_LOCAL_CHARS = 64 * 1024 * 1024;
 
 /** Small records that every node can read, each kept for a day after its last use. Losing one must be harmless. */
 export interface Shelf {
@@ -12,7 +13,13 @@ export interface Shelf {
 }
 
 export function createLocalShelf(): Shelf {
-  const records = new LRUCache<string, Record<string, string>>({ max: 20_000, ttl: KEEP_MS, updateAgeOnGet: true });
+  const records = new LRUCache<string, Record<string, string>>({
+    max: 20_000,
+    maxSize: MAX_LOCAL_CHARS,
+    sizeCalculation: (record) => Object.keys(record).reduce((sum, name) => sum + name.length, 1),
+    ttl: KEEP_MS,
+    updateAgeOnGet: true,
+  });
   return {
     read: async (tenantId, key) => records.get(tenantId + key) ?? {},
     async write(tenantId, key, [name, value]) {

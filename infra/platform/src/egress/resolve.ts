@@ -7,6 +7,8 @@ import { withoutBrackets } from './addresses.ts';
 export type Resolve = (hostname: string) => Promise<string[]>;
 
 const MAX_WAIT_MS = 10_000;
+/** A name's owner can give it thousands, and judging each takes a system call. */
+const MAX_ADDRESSES = 32;
 
 async function resolveWithSystem(hostname: string): Promise<string[]> {
   const answers = await lookup(hostname, { all: true, order: 'ipv4first' });
@@ -26,7 +28,7 @@ export function createResolver(resolve = resolveWithSystem): (tenantId: string, 
     const patience = setTimeout(() => turn.abort(new DOMException('', 'TimeoutError')), MAX_WAIT_MS).unref();
     await takeTurn(tenantId, 'lookup', turn.signal);
     clearTimeout(patience);
-    return Promise.try(resolve, name).finally(() => turn.abort());
+    return (await Promise.try(resolve, name).finally(() => turn.abort())).slice(0, MAX_ADDRESSES);
   }
 
   return async (tenantId, host) => {

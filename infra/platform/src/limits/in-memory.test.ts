@@ -51,3 +51,10 @@ test.each([
   clock.nowMs++;
   expect((await admit(3)).admitted).toBe(2);
 });
+
+test("two tenants' limits of one id count apart, since both may know a principal by the same name", async () => {
+  const ledger = { load: async () => [], save: async () => {} };
+  const store = await limitInMemory({ isBacklogFull: () => false, ledger, now: Date.now });
+  const limits = [{ scope: 'principal', id: 'https://idp.example.com#ada', limit: 1, windowMs: 60_000 }];
+  for (const tenantId of ['acme', 'globex']) expect((await store.admitCalls({ tenantId, limits }, 2)).admitted).toBe(1);
+});

@@ -33,9 +33,9 @@ export async function limitInMemory(options: MemoryOptions): Promise<LimitStore>
   }
   let sweptAtMs = now();
 
-  function standingOf(limit: Extract<Limit, { limit: number }>, nowMs: number): Standing {
+  function standingOf(tenantId: string, limit: Extract<Limit, { limit: number }>, nowMs: number): Standing {
     const { name, windowMs, startMs } = windowOf(limit, nowMs);
-    const key = `${limit.id}:${name}`;
+    const key = `${tenantId}:${limit.id}:${name}`;
     const counters = windows.get(key)?.counters.filter(({ atMs }) => atMs + windowMs > nowMs) ?? [];
     const used = counters.reduce((sum, counter) => sum + counter.count, 0);
     return {
@@ -68,7 +68,7 @@ export async function limitInMemory(options: MemoryOptions): Promise<LimitStore>
       }
 
       const standings = limits.map((limit): Standing => {
-        if ('limit' in limit) return standingOf(limit, nowMs);
+        if ('limit' in limit) return standingOf(tenantId, limit, nowMs);
         const room = limit.concurrent - running.count(limit.id);
         return { limit, room, take: () => undefined, waitMs: () => CONCURRENCY_WAIT_MS };
       });
