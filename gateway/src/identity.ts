@@ -10,6 +10,7 @@ export const JWKS_PATH = '/.well-known/jwks.json';
 export const REUSE_MS = 60_000;
 /** Allows for a backend whose clock is ahead. */
 const MARGIN_MS = 60_000;
+const MAX_CACHED_CHARS = 32 * 1024 * 1024;
 const ALGORITHM = 'ES256';
 
 type CallHeaders = { authorization: string };
@@ -48,7 +49,12 @@ export async function createIdentity(deps: {
   const { keyring, publicUrl, now } = deps;
   const publicKey = await exportJWK(createPublicKey(keyring.identityKey));
   const kid = await calculateJwkThumbprint(publicKey);
-  const cache = new LRUCache<string, Signed>({ max: 50_000 });
+  const cache = new LRUCache<string, Signed>({
+    max: 50_000,
+    // A tenant's own issuer decides how large its principals are.
+    maxSize: MAX_CACHED_CHARS,
+    sizeCalculation: ({ principal }) => JSON.stringify(principal).length,
+  });
 
   async function sign(principal: Principal, server: Audience, nowMs: number): Promise<CallHeaders> {
     const token = await new SignJWT(claimsOf(principal))

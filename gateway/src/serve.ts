@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { Fault } from '@fusegate/sdk/contracts';
 import { authenticate, peekAgent, type Credential } from './authenticate.ts';
-import { isRecord } from './json.ts';
+import { countValues, isRecord } from './json.ts';
 import { readAsk } from './protocol/asks.ts';
 import { serveCall, type CallsDeps } from './protocol/calls.ts';
 import { replyWithFailure, replyWithFault, type Reply } from './protocol/errors.ts';
@@ -10,8 +10,14 @@ import { answerMethod } from './protocol/methods.ts';
 import { isRequestId, parseRequest, type McpRequest } from './protocol/parse.ts';
 import { clientKey, readSession } from './protocol/session.ts';
 import type { Exchange } from './streams/exchange.ts';
+import { openRequests, relayedAnswers } from './streams/held.ts';
 import { listenInSession, type ListenDeps } from './streams/listen.ts';
 import { loadServerOf, type Visit } from './visit.ts';
+
+const UNCOUNTED_CHARS = 4096;
+/** What a parsed value takes up, however short its text. */
+const VALUE_BYTES = 48;
+const RELAY_WINDOW_MS = 1000;
 
 export type ServeDeps = Parameters<typeof authenticate>[0] & CallsDeps & ListenDeps;
 
@@ -25,22 +31,30 @@ interface Inbound {
 
 /** Resolves with nothing when the answer is a stream that stays open. */
 export async function serveRequest(deps: ServeDeps, inbound: Inbound): Promise<Reply | undefined> {
-  const { httpMethod, credential, headers, exchange } = inbound;
+  const { httpMethod, credential, headers, body, exchange } = inbound;
 
   // 1. Authenticate.
   const agent = peekAgent(deps, credential) ?? (await authenticate(deps, credential));
   const server = deps.directory.servers.peek(agent.serverKey) ?? (await loadServerOf(deps.directory, agent));
   const visit: Visit = { credential, agent, server, session: readSession(headers), headers, exchange };
+  exchange.reader = agent;
   if (httpMethod !== 'POST') return serveSession(deps, visit, httpMethod);
 
   // 2. Parse.
-  const request = parseRequest(inbound.body, headers);
+  const request = parseRequest(body, headers);
   if (request.kind === 'malformed') return replyWithFailure(request.id, request.failure);
-  if (request.kind === 'silent') return pass(deps, visit, request.message);
+  if (request.kind === 'silent') return pass(deps, visit, request.message, body.length);
 
-  const { tracing } = deps.telemetry;
-  if (tracing) return await tracing.traceRequest(visit, request, async () => answer(deps, visit, request));
-  return await answer(deps, visit, request);
+  const isLarge = body.length > UNCOUNTED_CHARS;
+  const letGo = isLarge && openRequests.hold(agent, body.length + VALUE_BYTES * countValues(request.params));
+  try {
+    const { tracing } = deps.telemetry;
+    if (tracing) return await tracing.traceRequest(visit, request, async () => answer(deps, visit, request));
+    return await answer(deps, visit, request);
+  } finally {
+    // A call can outlast its connection, and a stream its answer.
+    if (letGo) exchange.onClose(letGo);
+  }
 }
 
 function answer(deps: ServeDeps, visit: Visit, request: McpRequest): Reply | Promise<Reply | undefined> {
@@ -55,13 +69,17 @@ async function pass(
   { watch }: ServeDeps,
   { agent, server, session }: Visit,
   message: Record<string, unknown>,
+  chars: number,
 ): Promise<Reply> {
   const { id, method, params, result } = message;
   const from = { serverId: server.id, client: clientKey(agent, session) };
   // Clients without a session may share a token and so their request ids. Those of our own requests are random.
   if (session && method === 'notifications/cancelled' && isRecord(params) && isRequestId(params.requestId)) {
     await watch.relay({ kind: 'cancel', ...from, requestId: params.requestId });
-  } else if (session && typeof id === 'string') await watch.relay({ kind: 'answer', ...from, id, result });
+  } else if (session && typeof id === 'string' && !server.whyClosed(agent.principal.id)) {
+    if (chars > UNCOUNTED_CHARS) setTimeout(relayedAnswers.hold(agent, chars), RELAY_WINDOW_MS).unref();
+    await watch.relay({ kind: 'answer', ...from, id, result });
+  }
   return { status: 202 };
 }
 

@@ -1,5 +1,5 @@
 // A 2025 client's log level and resource subscriptions, which later requests on any node must honour.
-import { unavailable, type Admit, type Shelf } from '@fusegate/platform';
+import { unavailable, type Admit, type Limit, type Shelf } from '@fusegate/platform';
 import { LOG_SEVERITIES } from '@fusegate/sdk/contracts';
 import { explainRefusal } from '../policy/limits.ts';
 import type { Visit } from '../visit.ts';
@@ -11,8 +11,9 @@ import { clientKey } from './session.ts';
 
 export const PREFERENCE_METHODS = ['logging/setLevel', 'resources/subscribe', 'resources/unsubscribe'];
 export const MAX_SUBSCRIPTIONS = 100;
-/** Session ids are free to make up, so this bounds what a tenant's callers can make us keep. */
+/** Session ids are free to make up, and principals to a tenant, so these bound what either can make us keep. */
 const CHANGES = { limit: 20_000, windowMs: 86_400_000 };
+const TENANT_SUBSCRIPTIONS: Limit = { scope: 'tenant', id: 'subscriptions', limit: 100_000, windowMs: 86_400_000 };
 
 type Severity = (typeof LOG_SEVERITIES)[number];
 
@@ -54,8 +55,9 @@ async function change({ shelf, admit }: PreferenceDeps, visit: Visit, request: M
       );
     }
   }
-  const limitId = `preferences:${agent.principal.id}`;
-  const refusal = await admit(limitId, { tenantId, limits: [{ scope: 'principal', id: limitId, ...CHANGES }] });
+  const limits: Limit[] = [{ scope: 'principal', id: `preferences:${agent.principal.id}`, ...CHANGES }];
+  if (method === 'resources/subscribe') limits.push(TENANT_SUBSCRIPTIONS);
+  const refusal = await admit(`${tenantId} ${method} ${agent.principal.id}`, { tenantId, limits });
   if (refusal) return replyWithFault(id, explainRefusal(refusal));
   await shelf.write(tenantId, clientKey(agent, session), field);
   return replyWithResult(request, server, {});

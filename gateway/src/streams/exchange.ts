@@ -1,14 +1,20 @@
 import type { ServerResponse } from 'node:http';
+import type { Agent } from '../auth/agent.ts';
 import type { Reply } from '../protocol/errors.ts';
+import { unreadReplies, type LetGo } from './held.ts';
 
 /** A client that reads slower than this backs up is cut off. */
 const MAX_UNSENT_BYTES = 16 * 1024 * 1024;
+const UNCOUNTED_BYTES = 64 * 1024;
 const STREAM_HEADERS = { 'content-type': 'text/event-stream', 'cache-control': 'no-store', 'x-accel-buffering': 'no' };
 
 /** One HTTP response. It is plain JSON unless something must be sent ahead of the answer, which makes it a stream. */
 export class Exchange {
   /** Sent with the first byte. */
   readonly headers: Record<string, string | number> = {};
+  /** Whom unread bytes are counted to. */
+  reader: Agent | undefined;
+  #letGo: LetGo | undefined;
   readonly #response: ServerResponse;
   readonly #accept: string | undefined;
 
@@ -51,11 +57,15 @@ export class Exchange {
   finish({ status, headers, body }: Reply): void {
     const response = this.#response;
     if (this.#isOver) return;
-    if (this.isStreaming) return void response.end(body && `event: message\ndata: ${body}\n\n`);
+    if (this.isStreaming) {
+      response.end(body && `event: message\ndata: ${body}\n\n`);
+      return this.#countUnread();
+    }
     const all = headers ? Object.assign(this.headers, headers) : this.headers;
     if (body) all['content-type'] = 'application/json; charset=utf-8';
     if (status !== 204) all['content-length'] = body ? Buffer.byteLength(body) : 0;
     response.writeHead(status, all).end(body);
+    this.#countUnread();
   }
 
   #write(text: string): void {
@@ -64,5 +74,16 @@ export class Exchange {
     if (response.writableLength > MAX_UNSENT_BYTES) return void response.destroy();
     if (!this.isStreaming) response.writeHead(200, { ...this.headers, ...STREAM_HEADERS });
     response.write(text);
+    this.#countUnread();
+  }
+
+  #countUnread(): void {
+    const response = this.#response;
+    const bytes = response.writableLength;
+    if (bytes <= UNCOUNTED_BYTES || !this.reader) return;
+    const letGo = (): void => this.#letGo?.();
+    if (!this.#letGo) response.on('drain', letGo).on('close', letGo);
+    letGo();
+    this.#letGo = unreadReplies.displace(this.reader, { bytes, drop: () => (letGo(), response.destroy()) });
   }
 }

@@ -1,6 +1,6 @@
 // The long-lived stream of changes: `subscriptions/listen`, or a 2025 client's GET. A client hears only of what it may use.
 import { hash } from 'node:crypto';
-import type { Log, Shelf } from '@fusegate/platform';
+import type { Shelf } from '@fusegate/platform';
 import type { Database } from '@fusegate/prisma';
 import type { Fault } from '@fusegate/sdk/contracts';
 import { SUBSCRIPTION_ID_META_KEY } from '@modelcontextprotocol/server';
@@ -37,7 +37,6 @@ export interface ListenDeps {
   db: Database;
   shelf: Shelf;
   watch: Watch;
-  log: Log;
 }
 
 class Listener implements Watcher {
@@ -48,6 +47,7 @@ class Listener implements Watcher {
   /** Absent for a 2025 client. */
   readonly #request: McpRequest | undefined;
   readonly #filter: Filter;
+  readonly #client: string;
   /** A digest of each list, as the client last could have seen it. */
   readonly #seen = new Map<string, string>();
 
@@ -56,6 +56,7 @@ class Listener implements Watcher {
     this.#deps = deps;
     this.#request = request;
     this.#filter = filter;
+    this.#client = clientKey(visit.agent, visit.session);
   }
 
   async open(): Promise<Fault | undefined> {
@@ -72,14 +73,24 @@ class Listener implements Watcher {
   }
 
   onChecked(): void {
-    this.#inBackground(this.#compareLists());
+    this.#deps.watch.addChore(this.visit.server.tenantId, this.#compareLists);
   }
 
   onRelayed(message: Relayed): void {
-    const { agent, session, exchange } = this.visit;
-    if (message.kind === 'updated') this.#inBackground(this.#tellOf(message.uri));
-    else if (message.kind === 'moved' && message.principalId === agent.principal.id) this.onChecked();
-    else if (message.kind === 'ended' && message.client === clientKey(agent, session)) exchange.finish({ status: 200 });
+    const { agent, exchange } = this.visit;
+    if (message.kind === 'moved' && message.principalId === agent.principal.id) this.onChecked();
+    else if (message.kind === 'ended' && message.client === this.#client) exchange.finish({ status: 200 });
+  }
+
+  async onUpdated(updated: Set<string>): Promise<void> {
+    const uris = this.#request
+      ? this.#filter.resourceSubscriptions
+      : (await readPreferences(this.#deps.shelf, this.visit)).uris;
+    const { agent, server } = this.visit;
+    for (const uri of new Set(uris)) {
+      const offer = updated.has(uri) && resolveUri(server, uri)?.offer;
+      if (offer && mayUse(agent, server, offer)) this.#notify('notifications/resources/updated', { uri });
+    }
   }
 
   end(fault: Fault): void {
@@ -91,16 +102,12 @@ class Listener implements Watcher {
     );
   }
 
-  #inBackground(work: Promise<void>): void {
-    work.catch((err: unknown) => this.#deps.log.warn({ err }, 'could not tell a client of a change'));
-  }
-
   #notify(method: string, params: object = {}): void {
     const _meta = this.#request && { [SUBSCRIPTION_ID_META_KEY]: this.#request.id };
     this.visit.exchange.push({ method, params: { ...params, _meta } });
   }
 
-  async #compareLists(): Promise<void> {
+  readonly #compareLists = async (): Promise<void> => {
     const { agent, server } = this.visit;
     for (const [family, kinds] of FAMILIES) {
       if (!this.#filter[`${family}ListChanged`]) continue;
@@ -115,17 +122,7 @@ class Listener implements Watcher {
       if ((this.#seen.get(family) ?? digest) !== digest) this.#notify(`notifications/${family}/list_changed`);
       this.#seen.set(family, digest);
     }
-  }
-
-  async #tellOf(uri: string): Promise<void> {
-    const uris = this.#request
-      ? this.#filter.resourceSubscriptions
-      : (await readPreferences(this.#deps.shelf, this.visit)).uris;
-    if (!uris?.includes(uri)) return;
-    const { agent, server } = this.visit;
-    const offer = resolveUri(server, uri)?.offer;
-    if (offer && mayUse(agent, server, offer)) this.#notify('notifications/resources/updated', { uri });
-  }
+  };
 }
 
 /** Resolves with nothing once the stream is open. */

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Shelf } from '@fusegate/platform';
 import { Fault, LOG_SEVERITIES, type CallNotice, type InputRequired } from '@fusegate/sdk/contracts';
+import { LOG_LEVEL_META_KEY } from '@modelcontextprotocol/server';
 import { isRequestId, type McpRequest } from '../protocol/parse.ts';
 import { readPreferences, toSeverity } from '../protocol/preferences.ts';
 import { INPUT_WAIT_MS } from '../protocol/request-state.ts';
@@ -9,7 +10,6 @@ import { mayUse } from '../protocol/lists.ts';
 import { resolve, type Ask } from '../resolve.ts';
 import type { Visit } from '../visit.ts';
 import type { Relayed, Watch, Watcher } from './watch.ts';
-import { LOG_LEVEL_META_KEY } from '@modelcontextprotocol/server';
 
 export interface OpenCallDeps {
   watch: Watch;
@@ -29,6 +29,8 @@ export class OpenCall implements Watcher {
   readonly #request: McpRequest;
   readonly #ask: Ask;
   readonly #aborter = new AbortController();
+  #client: string | undefined;
+  #hasAsked = false;
   #leastSeverity: Promise<string | undefined> | undefined;
   #onAnswer: ((id: string, result: unknown) => void) | undefined;
 
@@ -60,7 +62,8 @@ export class OpenCall implements Watcher {
   }
 
   onRelayed(message: Relayed): void {
-    const isOurs = (client: string): boolean => client === clientKey(this.visit.agent, this.visit.session);
+    const isOurs = (client: string): boolean =>
+      client === (this.#client ??= clientKey(this.visit.agent, this.visit.session));
     if (message.kind === 'cancel' && message.requestId === this.#request.id && isOurs(message.client)) this.cancel();
     if (message.kind === 'answer' && this.#onAnswer && isOurs(message.client))
       this.#onAnswer(message.id, message.result);
@@ -84,8 +87,10 @@ export class OpenCall implements Watcher {
       () => this.end(new Fault('deadline_exceeded', 'The client gave no answer in time.')),
       INPUT_WAIT_MS,
     );
-    this.signal.addEventListener('abort', () => reject(this.endedBy));
-    exchange.onClose(() => this.cancel());
+    const onAbort = (): void => reject(this.endedBy);
+    this.signal.addEventListener('abort', onAbort);
+    if (!this.#hasAsked) exchange.onClose(() => this.cancel());
+    this.#hasAsked = true;
     this.#onAnswer = (id, result) => {
       const key = keys.get(id);
       if (key === undefined) return;
@@ -100,6 +105,7 @@ export class OpenCall implements Watcher {
     } finally {
       promise.catch(() => {});
       clearTimeout(timer);
+      this.signal.removeEventListener('abort', onAbort);
       this.#onAnswer = undefined;
       this.#deps.watch.stopWaiting(this);
     }

@@ -5,11 +5,14 @@ import { Fault } from '@fusegate/sdk/contracts';
 import type { RequestId } from '@modelcontextprotocol/server';
 import { authenticate } from '../authenticate.ts';
 import { loadServerOf, type Visit } from '../visit.ts';
+import { createChores, type AddChore } from './chores.ts';
 
 const TICK_MS = 5000;
 const KEEP_ALIVE_TICKS = 3;
 /** A call that takes longer becomes a stream, before a proxy's usual 60 s of silence are over. */
 const SILENT_CALL_TICKS = 9;
+/** Of one server's resources, that have changed and whose subscribers have yet to hear of it. */
+const MAX_UPDATED = 10_000;
 export const MAX_WAITING = { principal: 256, tenant: 4096, node: 16_384 };
 
 /** `client` is a `clientKey`. */
@@ -30,6 +33,7 @@ export interface Watcher {
   /** Its principal still has access to the server. */
   onChecked(): void;
   onRelayed(message: Relayed): void;
+  onUpdated?(uris: Set<string>): Promise<void>;
   end(fault: Fault): void;
 }
 
@@ -40,6 +44,7 @@ export interface Watch {
   startWaiting(watcher: Watcher): Fault | undefined;
   stopWaiting(watcher: Watcher): void;
   relay(message: Relayed): Promise<void>;
+  addChore: AddChore;
 }
 
 type WatchDeps = Parameters<typeof authenticate>[0] & {
@@ -52,14 +57,27 @@ type WatchDeps = Parameters<typeof authenticate>[0] & {
 export function createWatch(deps: WatchDeps): Watch {
   const byServer = new Map<string, Set<Watcher>>();
   const waiting = new Map<string, number>();
+  const updated = new Map<string, Set<string>>();
+  const addChore = createChores(deps.log);
   const all = (): Watcher[] => [...byServer.values()].flatMap((watchers) => [...watchers]);
   const shuttingDown = (): Fault =>
     new Fault('unavailable', 'This gateway is shutting down. Connect again.', { retryAfterMs: 1000 });
 
+  /** As against revoked. Only of a credential that `authenticate` has just refused. */
+  function hasExpired({ agent: { principal, serverId }, credential: { token = '' } }: Visit): boolean {
+    if (principal.kind === 'jwt') return Number(principal.claims?.exp) * 1000 <= deps.now();
+    const pass = deps.directory.passes.peek(token, serverId);
+    return pass !== undefined && pass.isListed && pass.endsAtMs > 0;
+  }
+
   async function check(watcher: Watcher): Promise<void> {
     const { visit } = watcher;
     try {
-      visit.agent = await authenticate(deps, visit.credential);
+      visit.agent = await authenticate(deps, visit.credential).catch((error: unknown) => {
+        // A running call has a deadline, and may outlast its token.
+        if (watcher.isWaiting || !hasExpired(visit)) throw error;
+        return visit.agent;
+      });
       visit.server = await loadServerOf(deps.directory, visit.agent);
       const closed = visit.server.whyClosed(visit.agent.principal.id);
       if (closed) watcher.end(new Fault('forbidden', closed));
@@ -70,18 +88,36 @@ export function createWatch(deps: WatchDeps): Watch {
     }
   }
 
-  // A token's notice carries its id. The access of others hangs on more than their own.
+  // A person's access also hangs on their identity provider, whose id no agent carries.
   deps.notices.listen((id) => {
     for (const watcher of all()) {
       const { agent, server } = watcher.visit;
-      if (agent.principal.kind !== 'token' || [agent.principal.id, server.id, server.tenantId].includes(id)) {
+      if (agent.principal.kind === 'person' || [agent.principal.id, server.id, server.tenantId].includes(id)) {
         queueMicrotask(() => void check(watcher));
       }
     }
   });
 
+  /** Updates that come faster than they can be told are told together, and each only once. */
+  function noteUpdate(serverId: string, uri: string): void {
+    const known = updated.get(serverId);
+    if (known) return void (known.size < MAX_UPDATED && known.add(uri));
+    const [first] = byServer.get(serverId) ?? [];
+    if (!first) return;
+    const { tenantId } = first.visit.server;
+    const uris = new Set([uri]);
+    updated.set(serverId, uris);
+    addChore(tenantId, () => {
+      updated.delete(serverId);
+      for (const watcher of byServer.get(serverId) ?? []) {
+        if (watcher.onUpdated) addChore(tenantId, () => watcher.onUpdated?.(uris));
+      }
+    });
+  }
+
   deps.relay.listen((json) => {
     const message: Relayed = JSON.parse(json);
+    if (message.kind === 'updated') return noteUpdate(message.serverId, message.uri);
     for (const watcher of byServer.get(message.serverId) ?? []) watcher.onRelayed(message);
   });
 
@@ -90,8 +126,8 @@ export function createWatch(deps: WatchDeps): Watch {
     for (const watcher of all()) {
       const { exchange } = watcher.visit;
       const ticks = ++watcher.ticks;
-      // A running call has a deadline, and may outlast its token.
-      if (watcher.isWaiting) void check(watcher);
+      // In case a notice was lost, or a token has expired.
+      void check(watcher);
       if (ticks % KEEP_ALIVE_TICKS === 0 && (exchange.isStreaming || ticks >= SILENT_CALL_TICKS)) exchange.keepAlive();
     }
   }, TICK_MS).unref();
@@ -119,6 +155,7 @@ export function createWatch(deps: WatchDeps): Watch {
   }
 
   return {
+    addChore,
     add(watcher) {
       const { id } = watcher.visit.server;
       const watchers = byServer.get(id);
