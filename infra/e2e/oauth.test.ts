@@ -314,6 +314,18 @@ describe('a connection', () => {
     );
   });
 
+  test('loses its open stream when its person is removed', async () => {
+    const who = await addListed();
+    const { access_token: token } = await connectAgent(stack, who, resource);
+    const hello = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
+    const session = (await server.rpc('initialize', hello, { token })).headers.get('mcp-session-id');
+    const headers = { authorization: `Bearer ${token}`, accept: 'text/event-stream', 'mcp-session-id': session };
+    const stream = await fetch(`${via}/mcp/${server.id}`, { headers });
+    expect(stream.headers.get('content-type')).toContain('text/event-stream');
+    await stack.api('DELETE', `/tenants/${tenantId}/members/${who.id}`);
+    await expect(stream.text()).resolves.toBeTypeOf('string');
+  });
+
   test("is cut short by the tenant's maximum age, and ended when it requires single sign-on", async () => {
     const strict = await stack.createServer();
     const who = await addListed(strict);

@@ -78,7 +78,7 @@ export function authorizeUrl(stack: Stack, params: Record<string, string>): { ur
     code_challenge_method: 'S256',
     ...params,
   });
-  return { url: `${stack.url}/oauth/authorize?${query}`, verifier };
+  return { url: `${stack.url}/oauth/authorize?${query.toString()}`, verifier };
 }
 
 /** Consents, and gives the fields of the token request that would follow. */

@@ -44,7 +44,7 @@ function createAuthProvider(redirectUrl, page) {
     saveCodeVerifier: (verifier) => void (saved.verifier = verifier),
     discoveryState: () => saved.discovery,
     saveDiscoveryState: (discovery) => void (saved.discovery = discovery),
-    redirectToAuthorization: async (url) => void (await page.goto(url.href)),
+    redirectToAuthorization: (url) => page.goto(url.href),
   };
 }
 

@@ -60,7 +60,10 @@ function valuesOf(claims: Record<string, unknown>, name: string): unknown[] {
 }
 
 function fits({ claim, value }: AccessEntry, claims: Record<string, unknown>): boolean {
-  return claim === null || valuesOf(claims, claim).some((each) => typeof each !== 'object' && `${each}` === value);
+  return (
+    claim === null ||
+    valuesOf(claims, claim).some((each) => (typeof each === 'string' ? each : JSON.stringify(each)) === value)
+  );
 }
 
 function toPass({ serverId, tenantId }: Trust, issuer: TrustedIssuer, claims: Token['payload']): Pass {

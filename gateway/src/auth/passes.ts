@@ -85,7 +85,7 @@ export async function createPasses(app: FastifyInstance, deps: PassesDeps): Prom
   }
 
   return {
-    countMiss: throttle.countMiss,
+    countMiss: (address) => throttle.countMiss(address),
 
     peek(token, serverId) {
       const cache = cacheOf(token);
