@@ -39,7 +39,7 @@ async function pruneStep({ db, now }: PruneDeps, tenantId: string, retentionDays
 }
 
 /** Removes the events and the usage that have outlived their time. One log that fails holds up no other. */
-export async function pruneLogs(deps: PruneDeps, signal: AbortSignal): Promise<void> {
+export async function pruneAuditLogs(deps: PruneDeps, signal: AbortSignal): Promise<void> {
   const logs = await deps.db.unscoped.auditHead.findMany({ select: { tenantId: true, retentionDays: true } });
   for (const { tenantId, retentionDays } of logs) {
     if (signal.aborted) return;

@@ -1,7 +1,7 @@
 import type { Backends } from '@fusegate/platform';
 import type { Deps } from '../deps.ts';
 import { keepCheckpoints } from './checkpoint.ts';
-import { pruneLogs } from './prune.ts';
+import { pruneAuditLogs } from './prune.ts';
 
 const CHECKPOINT_EVERY_MS = 5 * 60_000;
 const PRUNE_EVERY_MS = 3_600_000;
@@ -12,6 +12,6 @@ export function startAuditUpkeep(
 ): AsyncDisposable {
   const running = new AsyncDisposableStack();
   running.use(jobs.repeat('audit-checkpoints', CHECKPOINT_EVERY_MS, () => keepCheckpoints(deps)));
-  running.use(jobs.repeat('audit-pruning', PRUNE_EVERY_MS, (signal) => pruneLogs(deps, signal)));
+  running.use(jobs.repeat('audit-pruning', PRUNE_EVERY_MS, (signal) => pruneAuditLogs(deps, signal)));
   return running;
 }
