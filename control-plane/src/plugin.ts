@@ -1,19 +1,15 @@
 import cookies from '@fastify/cookie';
-import swagger from '@fastify/swagger';
 import { faultHeaders, toFault } from '@fusegate/platform';
 import { Fault, FAULT_STATUS } from '@fusegate/sdk/contracts';
 import type { FastifyInstance } from 'fastify';
-import {
-  hasZodFastifySchemaValidationErrors,
-  jsonSchemaTransform,
-  serializerCompiler,
-  validatorCompiler,
-} from 'fastify-type-provider-zod';
+import { hasZodFastifySchemaValidationErrors, serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
+import * as z from 'zod';
 import { guardRoutes } from './access/guard.ts';
 import { addAuditRoutes } from './api/audit.ts';
 import { addDeploymentRoutes } from './api/deployments.ts';
 import { addHealthRoute } from './api/health.ts';
 import { addKillSwitchRoutes } from './api/kill-switches.ts';
+import { describeApi } from './api/openapi.ts';
 import { addPolicyRoutes } from './api/policy.ts';
 import { addSecretRoutes } from './api/secrets.ts';
 import { addServerRoutes } from './api/servers.ts';
@@ -26,7 +22,6 @@ import { addLogRoutes } from './logs/routes.ts';
 import { addOAuthRoutes } from './oauth/routes.ts';
 import { PAGES_PATH } from './pages/urls.ts';
 import { addPeoplePages, addPeopleRoutes } from './people/routes.ts';
-import { describeCookie } from './people/sessions.ts';
 import { sweepWhileOpen } from './people/sweep.ts';
 import { addSinkRoutes } from './sinks/api/routes.ts';
 
@@ -59,21 +54,7 @@ export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<vo
     reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
   });
 
-  await app.register(swagger, {
-    transform: jsonSchemaTransform,
-    openapi: {
-      openapi: '3.1.0',
-      info: { title: 'Fusegate admin API', version: '1', description: 'Every error is `{code, message}`.' },
-      components: {
-        securitySchemes: {
-          token: { type: 'http', scheme: 'bearer' },
-          session: { type: 'apiKey', in: 'cookie', name: describeCookie(deps, 'session').name },
-        },
-      },
-      security: [{ token: [] }, { session: [] }],
-    },
-  });
-
+  await describeApi(app, deps);
   await app.register(cookies);
   guardRoutes(app, deps);
   sweepWhileOpen(app, deps);
@@ -96,7 +77,7 @@ export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<vo
       addSinkRoutes(api, deps);
       api.get('/openapi.json', {
         config: { needs: 'nothing' },
-        schema: { summary: 'This document', security: [] },
+        schema: { summary: 'This document', response: { 200: z.unknown() } },
         handler: () => app.swagger(),
       });
     },

@@ -9,7 +9,11 @@ export const nextSchema = z
   .regex(/^\/[!-~]{0,1000}$/)
   .catch('/');
 
-export function pageUrl({ publicUrl }: Deps, page: string, query: Record<string, string | undefined> = {}): string {
+export function pageUrl(
+  { publicUrl }: Pick<Deps, 'publicUrl'>,
+  page: string,
+  query: Record<string, string | undefined> = {},
+): string {
   const url = new URL(`${publicUrl}${PAGES_PATH}/${page}`);
   for (const [name, value] of Object.entries(query)) if (value) url.searchParams.set(name, value);
   return url.href;

@@ -12,6 +12,8 @@ import { hashPassword } from './passwords.ts';
 
 const LINK_MS = 3_600_000;
 
+type LinkDeps = Pick<Deps, 'db' | 'now' | 'publicUrl'>;
+
 export interface NewAccount {
   email: string;
   name: string;
@@ -31,7 +33,7 @@ export async function createAccount(unscoped: Tx, account: NewAccount & { operat
   return person;
 }
 
-async function addLink(deps: Deps, unscoped: Tx, personId: string | null): Promise<string> {
+async function addLink(deps: LinkDeps, unscoped: Tx, personId: string | null): Promise<string> {
   const token = mintToken('link');
   const expiresAt = new Date(deps.now() + LINK_MS);
   await unscoped.link.create({ data: { digest: digestToken(token), personId, expiresAt } });
@@ -51,7 +53,7 @@ async function spendLink(unscoped: Tx, { digest, personId }: Link): Promise<void
 }
 
 /** A link, good once and for an hour, that creates the operator's account. Nothing once there is such an account. */
-export function createSetupLink(deps: Deps): Promise<string | undefined> {
+export function createSetupLink(deps: LinkDeps): Promise<string | undefined> {
   return deps.db.unscoped.$transaction(async (tx) => {
     await lockMembership(tx, INSTALLATION);
     if (await tx.person.findFirst({ where: { operator: true } })) return undefined;
@@ -69,7 +71,7 @@ export function createOperator({ db }: Deps, link: Link, account: NewAccount): P
   });
 }
 
-export function createResetLink(deps: Deps, actor: Author, person: Person): Promise<string> {
+export function createResetLink(deps: LinkDeps, actor: Author, person: Person): Promise<string> {
   if (!person.login) throw new Fault('conflict', 'This person signs in through a provider, and has no password here.');
   return deps.db.unscoped.$transaction(async (tx) => {
     await tx.link.deleteMany({ where: { personId: person.id } });

@@ -27,6 +27,11 @@ function explain(error: NodeJS.ErrnoException, host: string, port: number): stri
   return `Cannot listen on FUSEGATE_HOST: ${error.message}.`;
 }
 
+export function toLocalUrl(host: string, port: number): string {
+  const name = WILDCARD_HOSTS.includes(host) ? '127.0.0.1' : host;
+  return `http://${isIPv6(name) ? `[${name}]` : name}:${port}`;
+}
+
 /** Takes the port before anything slow or lasting is done, and answers 503 until `serve` is called. */
 export async function listen(host: string, port: number): Promise<Listener> {
   let handler = answerStarting;
@@ -39,12 +44,11 @@ export async function listen(host: string, port: number): Promise<Listener> {
     throw new Fault('bad_setting', explain(cause, host, port), { cause });
   });
 
-  const name = WILDCARD_HOSTS.includes(host) ? '127.0.0.1' : host;
   // A server that listens on a TCP port has an AddressInfo.
   const bound = server.address() as AddressInfo;
   return {
     server,
-    url: `http://${isIPv6(name) ? `[${name}]` : name}:${bound.port}`,
+    url: toLocalUrl(host, bound.port),
     serve: (next) => void (handler = next),
     async close() {
       const idle = setInterval(() => server.closeIdleConnections(), 50);

@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { actorOf, notFound, signInOf } from '../../access/guard.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
 import type { Api } from '../../api/shapes.ts';
+import { fileOf } from '../../audit/api/shapes.ts';
 import { INSTALLATION, recordAccountChange } from '../../audit/change.ts';
 import { exportLog } from '../../audit/export.ts';
 import type { Deps } from '../../deps.ts';
@@ -98,7 +99,10 @@ export function addOperatorRoutes(api: Api, deps: Deps): void {
 
   api.get('/audit/export', {
     config,
-    schema: { summary: "Export the installation's own log: accounts, sign-ins and identity providers" },
+    schema: {
+      summary: "Export the installation's own log: accounts, sign-ins and identity providers",
+      response: { 200: fileOf('The export', 'application/x-ndjson') },
+    },
     async handler(_request, reply) {
       const lines = await exportLog(deps, INSTALLATION);
       return reply.type('application/x-ndjson').send(Readable.from(lines, { objectMode: false }));
