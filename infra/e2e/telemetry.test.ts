@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { withTools } from './bundles.ts';
 import { bodyOf, send } from './http.ts';
@@ -197,6 +198,27 @@ test("/metrics and the health route are the operator's alone", async () => {
   const { stores, nodes } = bodyOf(await stack.api('GET', '/health'));
   expect(stores).toEqual({ database: true, ...(TEST_STORES && { redis: true }) });
   expect(nodes[0].sandbox.isolates).toBeGreaterThan(0);
+});
+
+test('a sink that refuses its events shows as lagging, and every alert reads metrics that exist', async () => {
+  await using siem = await startBackend((_request, response) => response.writeHead(503).end());
+  const sink = bodyOf(await stack.api('POST', `/tenants/${server.tenantId}/sinks`, { kind: 'otlp', url: siem.url }));
+  await server.call('fail');
+  await expect.poll(() => scrape(), WAIT).toMatchObject({ 'fusegate_sinks_failing{kind="otlp"}': 1 });
+  const samples = await scrape();
+  expect(samples['fusegate_sink_lag_seconds{kind="otlp"}']).toBeGreaterThan(0);
+  expect(samples['fusegate_sink_lag_events{kind="otlp"}']).toBeGreaterThan(0);
+  expect(bodyOf(await stack.api('GET', '/health'))).toMatchObject({
+    backlog: { events: expect.any(Number) },
+    sinks: [{ id: sink.id, tenantId: server.tenantId, isFailing: true }],
+  });
+
+  const rules = await readFile(new URL('../alerts.yml', import.meta.url), 'utf8');
+  const watched = [...rules.matchAll(/(fusegate_\w+)(?:\{(.*?)\})?/g)].filter(([text]) => !text.includes('redis'));
+  const exists = ([, name, label = '']: string[]) =>
+    Object.keys(samples).some((series) => series.split('{')[0] === name && series.includes(label));
+  expect(watched.length).toBeGreaterThan(8);
+  expect(watched.filter((each) => !exists(each)).map(([text]) => text)).toEqual([]);
 });
 
 test.runIf(TEST_STORES)('every role has /metrics, and the health route lists the nodes that run', async () => {

@@ -36,7 +36,7 @@ export class CallCounts {
   readonly #tallies = new Map(
     CALL_METHODS.map((method): [Method, Tally] => {
       const buckets = [...DURATION_BOUNDS_SECONDS, Infinity].map(() => 0);
-      return [method, { outcomes: zeroes(['ok', 'outcome_unknown']), buckets, seconds: 0 }];
+      return [method, { outcomes: zeroes(['ok', 'unavailable', 'outcome_unknown']), buckets, seconds: 0 }];
     }),
   );
 

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { readSinkLags } from '@fusegate/control-plane';
 import type { Backends } from '@fusegate/platform';
 import { nodeHealthSchema, type Health, type NodeHealth } from '@fusegate/platform/telemetry';
 import type { Database } from '@fusegate/prisma';
@@ -57,9 +58,12 @@ export function watchHealth({ db, backends, sandbox, roles, isProduction, now }:
     return rows.map(({ json }) => nodeHealthSchema.parse(JSON.parse(json)));
   }
 
-  async function readBacklog(): Promise<{ events: number }> {
+  async function readBacklog(): Promise<Health['backlog']> {
     const sizes = await Promise.all(backends.auditStreams.map((stream) => stream.size()));
-    return { events: sizes.reduce((sum, size) => sum + size, 0) };
+    return {
+      events: sizes.reduce((sum, { events }) => sum + events, 0),
+      largestTenantEvents: Math.max(...sizes.map((size) => size.largestTenantEvents)),
+    };
   }
 
   const timer = isProduction ? setInterval(() => void orNull(report()), REPORT_EVERY_MS).unref() : undefined;
@@ -72,7 +76,7 @@ export function watchHealth({ db, backends, sandbox, roles, isProduction, now }:
         isProduction && answers(backends.ping()),
         orNull(readPeers()),
         orNull(readBacklog()),
-        null,
+        orNull(readSinkLags(db, now()).then((all) => all.filter(({ enabled }) => enabled))),
       ]);
       const stores = { database, ...(isProduction && { redis }) };
       return { stores, nodes: [describeNode(), ...(peers ?? [])], backlog, sinks };

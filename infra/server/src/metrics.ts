@@ -33,6 +33,7 @@ export function metricsOfHealth({ stores, nodes: [node], backlog, sinks }: Healt
     metric('worker_crashes_total', 'Workers that ended without being asked to.', sandbox?.crashes),
     metric('wakes_total', 'Connectors woken, by what they started from.', labelled('from', sandbox?.wakes)),
     metric('audit_backlog_events', 'Audit events that wait to be sealed.', backlog?.events),
+    metric('audit_backlog_largest_events', 'The backlog of the tenant with the most.', backlog?.largestTenantEvents),
     metric(
       'sink_lag_seconds',
       'The age of the oldest undelivered event.',

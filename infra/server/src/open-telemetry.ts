@@ -1,5 +1,4 @@
 // OpenTelemetry's SDK reads the OTEL_* variables for itself. It is not loaded until one names a destination.
-import { format } from 'node:util';
 import { createTracing, type Tracing } from '@fusegate/gateway';
 import type { Log } from '@fusegate/platform';
 import type { Metric } from '@fusegate/platform/telemetry';
@@ -35,8 +34,7 @@ export function readOpenTelemetrySettings(env: NodeJS.ProcessEnv): OpenTelemetry
 
 export async function startOpenTelemetry(settings: OpenTelemetrySettings, log: Log): Promise<OpenTelemetry> {
   const { NodeSDK } = await import('@opentelemetry/sdk-node');
-  const warn = (...parts: unknown[]): void =>
-    log.warn({ problem: format('%s', ...parts) }, 'OpenTelemetry has a problem');
+  const warn = (...parts: unknown[]): void => log.warn({ problem: parts.join(' ') }, 'OpenTelemetry has a problem');
   diag.setLogger({ error: warn, warn, info: warn, debug: warn, verbose: warn }, DiagLogLevel.WARN);
   const sdk = new NodeSDK({
     serviceName: settings.isNamed ? undefined : 'fusegate',

@@ -20,19 +20,24 @@ export const nodeHealthSchema = z.object({
 export const healthSchema = z.object({
   stores: z.record(z.string(), z.boolean()).describe('Whether `database`, and `redis` in production mode, answer'),
   nodes: z.array(nodeHealthSchema).describe('The node that answers, then the others that were heard from lately'),
-  backlog: z.object({ events: z.number() }).nullable().describe('Audit events that wait to be sealed'),
+  backlog: z
+    .object({ events: z.number(), largestTenantEvents: z.number() })
+    .nullable()
+    .describe('Audit events that wait to be sealed'),
   sinks: z
     .array(
       z.object({
         id: z.uuid(),
         tenantId: z.string(),
+        name: z.string(),
         kind: z.string(),
         lagEvents: z.number(),
         lagMs: z.number(),
         isFailing: z.boolean(),
       }),
     )
-    .nullable(),
+    .nullable()
+    .describe('Those that are not paused'),
 });
 
 export type NodeHealth = z.infer<typeof nodeHealthSchema>;
