@@ -44,13 +44,13 @@ services:
 
   redis:
     image: redis:7
-    # Audit events wait here until they are sealed, so Redis must persist them and never evict one.
+    # Audit events wait here until they are sealed, so Redis must have each on disk before it answers, and never evict one.
     command:
       - redis-server
       - --appendonly
       - 'yes'
       - --appendfsync
-      - everysec
+      - always
       - --maxmemory-policy
       - noeviction
       - --requirepass

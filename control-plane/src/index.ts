@@ -1,4 +1,5 @@
 export { startSealer } from './audit/sealer.ts';
+export { startAuditUpkeep } from './audit/upkeep.ts';
 export { createDemo, type Demo } from './demo.ts';
 export { pruneLogs } from './logs/prune.ts';
 export { controlPlane } from './plugin.ts';

@@ -44,6 +44,7 @@ export async function gateway(app: FastifyInstance, deps: GatewayDeps): Promise<
   const passes = await createPasses(app, { ...deps, notices });
   const directory = createDirectory({ ...deps, notices, services, passes });
   const refusals = createRefusalLog({ record, log });
+  deps.egress.observe(refusals.observeEgress);
   app.addHook('onClose', () => refusals.flush());
   app.get(JWKS_PATH, (_request, reply) => reply.header('cache-control', 'public, max-age=300').send(identity.jwks));
   addDiscoveryRoutes(app, deps.publicUrl);

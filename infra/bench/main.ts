@@ -8,6 +8,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([
   ['wake', () => import('./wake.ts')],
   ['neighbours', () => import('./neighbours.ts')],
   ['memory', () => import('./memory.ts')],
+  ['audit', () => import('./audit.ts')],
 ]);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : ['calls'];

@@ -10,6 +10,12 @@ export type Author = Actor | { kind: 'person' | 'client'; id: string; name: stri
 
 type Change = { type: string; [detail: string]: unknown };
 
+interface Scope {
+  actor: Author;
+  tenantId: string;
+  serverId?: string;
+}
+
 export function asAuthor({ id, name }: { id: string; name: string }): Author {
   return { kind: 'person', id, name };
 }
@@ -21,14 +27,20 @@ function principalOf(author: Author): object {
   return { kind, id: author.id, name: author.name };
 }
 
-/** Puts an admin change's event in the outbox, so that the two commit together or not at all. */
-export async function recordChange(
-  tx: Tx,
-  { actor, tenantId, serverId }: { actor: Author; tenantId: string; serverId?: string },
-  { type, ...details }: Change,
-): Promise<void> {
-  const events = formatEvent({ type, tenantId, serverId, principal: principalOf(actor), ...details });
-  await tx.auditOutbox.createMany({ data: { tenantId, events } });
+function formatChange({ actor, tenantId, serverId }: Scope, { type, ...details }: Change): string {
+  return formatEvent({ type, tenantId, serverId, principal: principalOf(actor), ...details });
+}
+
+/**
+ * Puts an admin change's event in the outbox, so that the two commit together or not at all. What the operator does
+ * inside a tenant goes to the installation's log as well.
+ */
+export async function recordChange(tx: Tx, scope: Scope, change: Change): Promise<void> {
+  const { actor, tenantId } = scope;
+  await tx.auditOutbox.createMany({ data: { tenantId, events: formatChange(scope, change) } });
+  if (actor.kind !== 'operator' || tenantId === INSTALLATION) return;
+  const own = formatChange({ ...scope, tenantId: INSTALLATION }, { ...change, inTenantId: tenantId });
+  await tx.$executeRaw`SELECT public.append_installation_outbox(${own})`;
 }
 
 /** What happens to an account goes to the installation's log, and to that of each tenant it belongs to. */
@@ -39,6 +51,6 @@ export async function recordAccountChange(
 ): Promise<void> {
   const members = await unscoped.member.findMany({ where: { personId: change.personId }, select: { tenantId: true } });
   for (const { tenantId } of [{ tenantId: INSTALLATION }, ...members]) {
-    await recordChange(unscoped, { actor, tenantId }, change);
+    await unscoped.auditOutbox.createMany({ data: { tenantId, events: formatChange({ actor, tenantId }, change) } });
   }
 }

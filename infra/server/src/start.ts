@@ -1,6 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { controlPlane, createDemo, createSetupLink, pruneLogs, startSealer, startSinks } from '@fusegate/control-plane';
+import {
+  controlPlane,
+  createDemo,
+  createSetupLink,
+  pruneLogs,
+  startAuditUpkeep,
+  startSealer,
+  startSinks,
+} from '@fusegate/control-plane';
 import { createTelemetry, gateway } from '@fusegate/gateway';
 import { openBackends, type Log } from '@fusegate/platform';
 import { createEgress } from '@fusegate/platform/egress';
@@ -40,6 +48,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   const shared = { db, keyring, egress, publicUrl, now: Date.now, log };
   const { notices, auditStreams } = backends;
   if (roles.includes('jobs')) opened.adopt(startSealer({ db, auditStreams, log }), (sealer) => sealer.stop());
+  if (roles.includes('jobs')) opened.use(startAuditUpkeep(shared, backends.jobs));
   if (roles.includes('jobs')) opened.use(startSinks({ ...shared, notices, jobs: backends.jobs }));
 
   // A gateway keeps serving what it knows while PostgreSQL is away, so only the other roles need it to be ready.

@@ -30,6 +30,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<CommandModu
   servers: ['list, create or change servers', () => import('./commands/servers.ts')],
   tokens: ["list, create or revoke a server's tokens", () => import('./commands/tokens.ts')],
   secrets: ["list, set or delete a server's secrets", () => import('./commands/secrets.ts')],
+  audit: ['search, export or verify the audit log', () => import('./audit/command.ts')],
   connect: ['connect a stdio-only MCP client to a server', () => import('./connect/command.ts')],
   upgrade: ["renew the project's copy of the SDK", () => import('./commands/upgrade.ts')],
 };

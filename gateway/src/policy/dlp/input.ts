@@ -8,9 +8,10 @@ import { applyDlp } from './apply.ts';
 export function screenInput<Input extends Pick<Call, 'params' | 'inputResponses'>>(
   server: Server,
   input: Input,
-  { argumentsJson, findings }: CallRecord,
+  record: CallRecord,
 ): Input {
   if (!server.dlp.arguments) return input;
+  const { argumentsJson, findings } = record;
   const { params, inputResponses } = input;
   const ours = { name: params.name, ...('of' in params && { of: params.of }) };
   const blanked = { ...params, name: '' };
@@ -23,5 +24,6 @@ export function screenInput<Input extends Pick<Call, 'params' | 'inputResponses'
       inputResponses: mapMessage(inputResponses, map),
     }),
   });
+  record.isScreened = true;
   return { ...input, ...screened };
 }
