@@ -9,6 +9,7 @@ import { deploymentSchema, listDeployments, readDeployment } from '../releases/h
 import { addPlaygroundRoutes } from '../releases/playground.ts';
 import { copyDeployment } from '../releases/promote.ts';
 import { loadManifest, lockServer, requestRelease } from '../releases/release.ts';
+import { addAccessReviewRoutes } from './access-review.ts';
 import { addHoldRoutes } from './holds.ts';
 import { addOfferRoutes } from './offer.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
@@ -24,6 +25,7 @@ const released = {
 
 export function addDeploymentRoutes(api: Api, deps: Deps): void {
   const { db, notices } = deps;
+  addAccessReviewRoutes(api, deps);
   addHoldRoutes(api, deps);
   addOfferRoutes(api, deps);
   addPlaygroundRoutes(api, deps);

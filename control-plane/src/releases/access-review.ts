@@ -1,0 +1,97 @@
+// Who and what can call each tool of a server, by the rules that the gateway applies. Kill switches are left out:
+// they suspend a grant and do not end it.
+import { setImmediate } from 'node:timers/promises';
+import { compilePatterns } from '@fusegate/platform';
+import type { Tx } from '@fusegate/prisma';
+import type { ManifestTool } from '@fusegate/sdk/contracts';
+import * as z from 'zod';
+import { notFound } from '../access/guard.ts';
+import { timeSchema } from '../api/shapes.ts';
+import type { Deps } from '../deps.ts';
+import { loadManifest } from './release.ts';
+
+export const granteeSchema = z.object({
+  id: z.uuid().describe('Of the token, or of the entry on the access list'),
+  kind: z.enum(['token', 'person', 'group', 'issuer']),
+  name: z.string(),
+  detail: z.string().nullable().describe("A person's address, a group's provider, or the claim that a JWT must hold"),
+  patterns: z.array(z.string()),
+  readOnly: z.boolean(),
+  expiresAt: timeSchema.nullable(),
+  lastUsedAt: timeSchema.nullable().describe('Known of tokens only'),
+});
+
+type Grantee = z.output<typeof granteeSchema>;
+
+interface Review {
+  serverName: string;
+  grantees: Grantee[];
+  /** By name. */
+  tools: ManifestTool[];
+}
+
+export interface ReviewedTool {
+  id: string;
+  name: string;
+  readOnly: boolean;
+  grantees: Grantee[];
+}
+
+async function listTokens(tx: Tx, serverId: string, now: Date): Promise<Grantee[]> {
+  const tokens = await tx.token.findMany({
+    where: { serverId, kind: 'agent', revokedAt: null, OR: [{ expiresAt: null }, { expiresAt: { gt: now } }] },
+    select: { id: true, name: true, tools: true, readOnly: true, expiresAt: true, lastUsedAt: true },
+    orderBy: { id: 'asc' },
+  });
+  const patternsSchema = z.array(z.string()).nullable();
+  return tokens.map(({ tools, ...token }) => ({
+    ...token,
+    kind: 'token',
+    detail: null,
+    patterns: patternsSchema.parse(tools) ?? ['*'],
+  }));
+}
+
+/** People and providers are global, so this is read outside row-level security. */
+async function listEntries(unscoped: Tx, where: { tenantId: string; serverId: string }): Promise<Grantee[]> {
+  const entries = await unscoped.accessEntry.findMany({
+    where,
+    include: { member: { include: { person: true } }, provider: { select: { name: true } }, issuer: true },
+    orderBy: { id: 'asc' },
+  });
+  return entries.flatMap(({ id, tools, readOnly, member, provider, group, issuer, claim, value }): Grantee[] => {
+    const grant = { id, patterns: tools, readOnly, expiresAt: null, lastUsedAt: null };
+    if (provider) return [{ ...grant, kind: 'group', name: group ?? '', detail: provider.name }];
+    if (issuer) return [{ ...grant, kind: 'issuer', name: issuer.issuer, detail: claim && `${claim} = ${value}` }];
+    if (!member || member.person.disabled) return [];
+    return [{ ...grant, kind: 'person', name: member.person.name, detail: member.person.email }];
+  });
+}
+
+export async function loadReview({ db, now }: Deps, tenantId: string, serverId: string): Promise<Review> {
+  const { serverName, tokens, tools } = await db.asTenant(tenantId, async (tx) => {
+    const server = await tx.server.findUnique({ where: { id: serverId } });
+    if (!server) throw notFound('server');
+    return {
+      serverName: server.name,
+      tokens: await listTokens(tx, serverId, new Date(now())),
+      tools: server.activeDeploymentId ? (await loadManifest(tx, server.activeDeploymentId)).tools : [],
+    };
+  });
+  return {
+    serverName,
+    grantees: [...(await listEntries(db.unscoped, { tenantId, serverId })), ...tokens],
+    tools: tools.toSorted((a, b) => (a.listing.name < b.listing.name ? -1 : 1)),
+  };
+}
+
+/** Lets calls through after each tool, since there may be thousands of tools and of grants. */
+export async function* reviewTools(tools: ManifestTool[], grantees: Grantee[]): AsyncGenerator<ReviewedTool> {
+  const grants = grantees.map((grantee) => ({ grantee, matches: compilePatterns(grantee.patterns) }));
+  for (const { id, listing } of tools) {
+    const tool = { id, name: listing.name, readOnly: listing.annotations?.readOnlyHint === true };
+    const allowed = grants.filter(({ grantee, matches }) => (tool.readOnly || !grantee.readOnly) && matches(tool));
+    yield { ...tool, grantees: allowed.map(({ grantee }) => grantee) };
+    await setImmediate();
+  }
+}
