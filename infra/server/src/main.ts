@@ -1,10 +1,14 @@
 import { join } from 'node:path';
 import { Fault } from '@fusegate/sdk/contracts';
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { pino } from 'pino';
 import manifest from '../../../package.json' with { type: 'json' };
+import { reset, type ResetOptions } from './admin.ts';
 import { readConfig } from './config.ts';
 import { start } from './start.ts';
+
+// This file runs bundled, from `dist/server/`.
+const distDir = join(import.meta.dirname, '..');
 
 async function serve(): Promise<void> {
   // The launcher holds a channel to us. If it is killed, nobody could stop us, so we go with it.
@@ -14,14 +18,21 @@ async function serve(): Promise<void> {
   const stopped = new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
   });
-  // This file runs bundled, from `dist/server/`.
-  const running = await start(config, { distDir: join(import.meta.dirname, '..'), log, print: console.log });
+  const running = await start(config, { distDir, log, print: console.log });
   await stopped;
   await running[Symbol.asyncDispose]();
 }
 
 const program = new Command('fusegate').description(manifest.description).version(manifest.version);
 program.command('start').description('serve every role, or those in FUSEGATE_ROLES').action(serve);
+program
+  .command('admin')
+  .description('look after the installation from its machine')
+  .command('reset')
+  .description("recover a lost operator's account")
+  .option('--email <address>', 'the account, where there are several operators')
+  .addOption(new Option('--token', 'replace the generated operator token instead').conflicts('email'))
+  .action(async (options: ResetOptions) => console.log(await reset(readConfig(process.env), distDir, options)));
 
 try {
   await program.parseAsync();
