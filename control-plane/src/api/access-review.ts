@@ -1,12 +1,13 @@
 import { Readable } from 'node:stream';
 import * as z from 'zod';
 import { notFound, serverScopeOf, tenantScopeOf } from '../access/guard.ts';
-import { toCell } from '../audit/csv.ts';
+import { fileOf } from '../audit/api/shapes.ts';
+import { toCsvCell } from '../audit/csv.ts';
 import type { Deps } from '../deps.ts';
 import { idSchema } from '../people/api/shapes.ts';
 import { granteeSchema, loadReview, reviewTools } from '../releases/access-review.ts';
 import { pageQuery, pageSchema } from './paging.ts';
-import { fileResponse, serverPath, tenantPath, type Api } from './shapes.ts';
+import { serverPath, tenantPath, type Api } from './shapes.ts';
 
 const COLUMNS = 'serverId,server,tool,toolReadOnly,kind,granteeId,name,detail,expiresAt,lastUsedAt';
 
@@ -22,7 +23,7 @@ async function* toCsv(deps: Deps, tenantId: string, serverIds: string[]): AsyncG
       const rows = (tool.grantees.length > 0 ? tool.grantees : [undefined]).map((grantee) => {
         const { kind, id, name, detail, expiresAt, lastUsedAt } = grantee ?? {};
         const who = [kind, id, name, detail ?? undefined, expiresAt?.toISOString(), lastUsedAt?.toISOString()];
-        return `${[serverId, serverName, tool.name, tool.readOnly, ...who].map(toCell).join()}\r\n`;
+        return `${[serverId, serverName, tool.name, tool.readOnly, ...who].map(toCsvCell).join()}\r\n`;
       });
       yield rows.join('');
     }
@@ -57,7 +58,7 @@ export function addAccessReviewRoutes(api: Api, deps: Deps): void {
       summary: "Export the access review of one server, or of all the tenant's",
       params: tenantPath,
       querystring: z.object({ serverId: idSchema.optional() }),
-      response: fileResponse('text/csv'),
+      response: { 200: fileOf('One row for each tool and grantee', 'text/csv') },
     },
     async handler(request, reply) {
       const { tenantId } = tenantScopeOf(request);

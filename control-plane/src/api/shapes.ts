@@ -45,8 +45,3 @@ export const timeSchema = z.codec(z.iso.datetime({ offset: true }), z.date(), {
   decode: (text) => new Date(text),
   encode: (date) => date.toISOString(),
 });
-
-/** The `response` of a route that answers with a file of one of these media types. */
-export function fileResponse(...types: string[]): { 200: { content: Record<string, { schema: z.ZodUnknown }> } } {
-  return { 200: { content: Object.fromEntries(types.map((type) => [type, { schema: z.unknown() }])) } };
-}
