@@ -1,4 +1,5 @@
 export * from './connector.ts';
+export * from './credentials.ts';
 export * from './deploy.ts';
 export * from './fault.ts';
 export * from './logs.ts';

@@ -1,14 +1,20 @@
+import { isSensitive, type PLAIN_CREDENTIAL_TYPES } from '../contracts/credentials.ts';
 import type { Manifest } from '../contracts/manifest.ts';
 import { ToolError } from '../response/tool-error.ts';
 import { findHost } from './host.ts';
-
-const PLAIN_TYPES = ['url', 'number', 'boolean', 'select', 'email'] as const;
 
 /** A setting that the server's owner supplies. */
 export interface Credential {
   label: string;
   description?: string;
-  type?: 'api_key' | 'token' | 'password' | 'connection_string' | 'string' | 'oauth2' | (typeof PLAIN_TYPES)[number];
+  type?:
+    | 'api_key'
+    | 'token'
+    | 'password'
+    | 'connection_string'
+    | 'string'
+    | 'oauth2'
+    | (typeof PLAIN_CREDENTIAL_TYPES)[number];
   /** True unless set. */
   required?: boolean;
   /** Whether the value is masked in results. True unless the type is url, number, boolean, select or email. */
@@ -50,7 +56,7 @@ export function describeCredentials(credentials: Record<string, Credential>): Ma
   return Object.fromEntries(
     Object.entries(credentials).map(([key, { label, description, type, required = true, sensitive }]) => [
       key,
-      { label, description, type, required, sensitive: sensitive ?? !PLAIN_TYPES.some((plain) => plain === type) },
+      { label, description, type, required, sensitive: isSensitive({ type, sensitive }) },
     ]),
   );
 }

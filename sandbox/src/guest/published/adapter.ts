@@ -1,5 +1,6 @@
 // Makes a bundle of the published CLI look like one of ours: the same Manifest out, the same Calls in.
 import {
+  isSensitive,
   runUnderFsm,
   withSavedState,
   type CallChannel,
@@ -16,8 +17,6 @@ import { toListedName, type Binding, type Registration } from './registration.ts
 
 type Named = { id: string; listing: { name: string } };
 
-/** A credential of any other type is a secret unless its author says otherwise. */
-const PLAIN_TYPES = ['url', 'number', 'boolean', 'select', 'email'];
 /** A manifest holds 100 warnings of 1,000 characters. */
 const MAX_WARNINGS = 100;
 const MAX_NAME_CHARS = 64;
@@ -52,7 +51,7 @@ function describeCredentials({ credentials = {} }: Registration): Manifest['cred
   return Object.fromEntries(
     Object.entries(credentials).map(([key, { label, description, type = 'string', required = true, sensitive }]) => [
       key,
-      { label, description, type, required, sensitive: sensitive ?? !PLAIN_TYPES.includes(type) },
+      { label, description, type, required, sensitive: isSensitive({ type, sensitive }) },
     ]),
   );
 }
