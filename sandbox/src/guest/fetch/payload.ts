@@ -12,10 +12,16 @@ export interface Whole {
 
 type Stream = ReadableStream<Uint8Array>;
 
+const SHORT_CHARS = 4096;
+
 export const wholeOf = (bytes: Uint8Array): Whole => ({ encoding: 'latin1', text: toLatin1(bytes) });
 
 export function bytesOf({ encoding, text }: Whole): Uint8Array<ArrayBuffer> {
-  return encoding === 'utf8' ? new TextEncoder().encode(text) : fromLatin1(text);
+  if (encoding === 'latin1') return fromLatin1(text);
+  // The language's own UTF-8 needs nine characters for some letters, but spares loading the library of encodings.
+  return text.length <= SHORT_CHARS
+    ? fromLatin1(unescape(encodeURIComponent(text.toWellFormed())))
+    : new TextEncoder().encode(text);
 }
 
 export function overLimit(message: string): TypeError {
