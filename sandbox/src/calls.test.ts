@@ -186,6 +186,9 @@ describe("a call's channel", () => {
 });
 
 describe('an inspection', () => {
+  const withTools = (tools) => `const tool = { id: 'a', listing: { name: 'a', inputSchema: { type: 'object' } } };
+    __fusegate.register({ manifest: { name: 'a', version: '1', credentials: {}, tools: ${tools} }, handle() {} });`;
+
   test('gives the manifest of a bundle that registers late', async () => {
     const script = `setTimeout(() => { ${scriptOf('')} }, 5);`;
     expect(await sandbox.inspect('acme', script)).toMatchObject({ name: 'test', tools: [{ id: 'run' }] });
@@ -197,6 +200,11 @@ describe('an inspection', () => {
     ['rejects', `Promise.reject(new Error('stray'))`, /stray/],
     ['exhausts its heap', 'for (const kept = []; ; ) kept.push(new Array(1e5).fill(1.5));', /128 MB of memory/],
     ['has a bad manifest', '__fusegate.register({ manifest: { name: 1 }, handle() {} })', /manifest is not valid/],
+    ['lists a million bad states', withTools('[{ ...tool, states: Array(1e6).fill(0) }]'), /20000 members/],
+    ['lists bad states in many tools', withTools('Array(40).fill({ ...tool, states: Array(1e4).fill(0) })'), /states/],
+    ['holds too many values', withTools('Array(60).fill({ ...tool, states: Array(1e4).fill("") })'), /500000 values/],
+    ['has too many credentials', withTools('[], credentials: { ...Array(10001).fill(0) }'), /10000 values/],
+    ['lists too many tools', withTools('Array(5001).fill(tool)'), /5000/],
   ])('rejects a bundle that %s, with the reason', async (_, script, message) => {
     await expect(sandbox.inspect('acme', script)).rejects.toMatchObject({
       code: 'bundle_rejected',

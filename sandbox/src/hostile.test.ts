@@ -52,7 +52,7 @@ async function withRogueWorker(onBoot: string, use: (rogue: Harness) => Promise<
      const record = (kind, id, text) => kind + id + ' ' + text.length + ' ' + text;
      process.stdin.once('data', (chunk) => { const isRogue = chunk.includes('rogue'); ${onBoot} });`,
   );
-  await using rogue = startSandbox({ distDir: dist.path, limits: { maxResultBytes: 1000 } });
+  await using rogue = startSandbox({ distDir: dist.path, limits: { maxResultBytes: 1000, maxBytesInFlight: 1e6 } });
   await use(rogue);
 }
 
@@ -67,6 +67,17 @@ test.each([
     await expect(rogue.call(targetOf('rogue'))).rejects.toMatchObject({ code });
   }),
 );
+
+test('a worker that reads nothing cannot make the gateway hold calls without end', () =>
+  withRogueWorker(
+    `send(1, 1, record('m', 0, '') + record('r', 1, '0')); process.stdin.pause(); setInterval(() => {}, 1000);`,
+    async (rogue) => {
+      const target = targetOf('rogue');
+      await rogue.call(target);
+      const send = () => rogue.call(target, { text: 'x'.repeat(2e6) }, { timeoutMs: 20 }).catch(({ code }) => code);
+      expect([await send(), await send()]).toEqual(['deadline_exceeded', 'unavailable']);
+    },
+  ));
 
 test("a worker can neither answer another tenant's call nor use its services", () => {
   const forgeries = `for (const isolateId of [3, 2, 1]) for (const id of [3, 2, 1]) {

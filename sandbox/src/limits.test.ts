@@ -86,3 +86,15 @@ test('a worker that takes more than its share of the CPU is reniced, and its nei
   await until(() => expect(getPriority(harness.workerPidOf(greedy))).toBe(Math.max(10, getPriority())));
   expect(getPriority(harness.workerPidOf(quiet))).toBe(getPriority());
 });
+
+test('answers that wait to be read count against the bytes in flight, and are given back', async () => {
+  await using small = startSandbox({ limits: { maxBytesInFlight: 3500 } });
+  const answer = JSON.stringify('x'.repeat(1000));
+  const target = targetOf(
+    scriptOf(`const all = await Promise.allSettled(Array.from({ length: args.n }, () => channel.ask('a')));
+      return all.map(({ reason }) => reason?.code ?? 'ok');`),
+    { openServices: () => ({ ask: async () => answer, close() {} }) },
+  );
+  expect(await small.call(target, { n: 4 })).toEqual(['ok', 'ok', 'ok', 'request_limit_exceeded']);
+  expect(await small.call(target, { n: 3 })).toEqual(['ok', 'ok', 'ok']);
+});

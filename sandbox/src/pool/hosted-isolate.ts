@@ -49,6 +49,8 @@ export class HostedIsolate implements Occupant {
   readonly #spendNotice: () => number;
   readonly #services: ServiceRequests;
   readonly #outbound: Outbound;
+  /** The tenant's bytes that the host is holding. */
+  readonly #inFlight: { bytes: number };
   readonly #pace = createPacer();
   #state: 'waking' | 'restoring' | 'ready' | 'closed' = 'waking';
   #place: { worker: WorkerProcess; id: number } | undefined;
@@ -68,7 +70,8 @@ export class HostedIsolate implements Occupant {
     this.#limits = limits;
     this.#reporter = new Reporter(options.onOutput, config.secrets, limits.maxLogLinesPerSecond);
     this.#spendNotice = createLogBudget(2 * limits.maxNoticesPerSecond);
-    this.#services = new ServiceRequests({ target, limits, inFlight: network?.inFlight ?? { bytes: 0 }, log, reply });
+    this.#inFlight = network?.inFlight ?? { bytes: 0 };
+    this.#services = new ServiceRequests({ target, limits, inFlight: this.#inFlight, log, reply });
     this.#outbound = new Outbound({ network, limits, reply, longestWaitMs: () => this.#calls.longestWaitMs() });
   }
 
@@ -99,6 +102,7 @@ export class HostedIsolate implements Occupant {
   run(order: CallOrder): Promise<string> {
     const { call, timeoutMs } = order;
     if (this.#calls.size >= this.#limits.maxConcurrentCalls) throw tooManyCalls(this.#limits);
+    if (this.#inFlight.bytes > this.#limits.maxBytesInFlight) throw notStarted("This tenant's connectors are behind.");
     const id = ++this.#lastCallId;
     const record = formatRecord(TO_GUEST.call, id, `[${Date.now() + timeoutMs},${JSON.stringify(call)}]`);
     const answer = this.#calls.add(id, order);
@@ -175,14 +179,18 @@ export class HostedIsolate implements Occupant {
     this.#closeIfUnwanted();
   }
 
-  /** All that is sent in one turn of the event loop travels in one frame. */
+  /** All that is sent in one turn of the event loop travels in one frame. It counts as held until the worker reads it. */
   #send(record: string): void {
     if (this.#batch === '') setImmediate(() => this.#flush());
     this.#batch += record;
+    this.#inFlight.bytes += record.length;
   }
 
   #flush(): void {
-    this.#place?.worker.send(FRAME.records, this.#place.id, this.#batch);
+    const { length } = this.#batch;
+    const release = (): void => void (this.#inFlight.bytes -= length);
+    if (this.#place) this.#place.worker.sendRecords(this.#place.id, this.#batch, release);
+    else release();
     this.#batch = '';
   }
 
@@ -249,6 +257,7 @@ export class HostedIsolate implements Occupant {
 
   #onRegistered(manifestJson: string): void {
     if (this.#state === 'ready') return;
+    if (!this.#fits(manifestJson)) return this.#crash(`Its manifest is over ${this.#limits.maxResultBytes} bytes.`);
     this.#state = 'ready';
     clearTimeout(this.#bootTimer);
     for (const record of this.#held.values()) this.#send(record);

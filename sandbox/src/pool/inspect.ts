@@ -2,6 +2,7 @@ import type { Log } from '@fusegate/platform';
 import { Fault, manifestSchema, type Manifest } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import type { Limits } from '../limits.ts';
+import { memberOf } from '../protocol/member-of.ts';
 import { HostedIsolate } from './hosted-isolate.ts';
 import type { WorkerProcess } from './worker-process.ts';
 
@@ -9,14 +10,32 @@ const MAX_OUTPUT_CHARS = 4000;
 const MAX_ISSUES_SHOWN = 5;
 /** Whatever stores or lists a manifest walks it by recursion. */
 const MAX_MANIFEST_DEPTH = 100;
+/** It is checked on the gateway's thread, in time that grows with these and with the faults that zod describes. */
+const MAX_MANIFEST_VALUES = 500_000;
+const MAX_MANIFEST_WIDTH = 20_000;
+/** In a record, zod describes every fault, whatever it is told. */
+const MAX_RECORD_VALUES = 10_000;
 
-function isTooDeep(root: unknown): boolean {
+function findExcess(root: unknown, maxValues: number): string | undefined {
   let level = [root];
-  for (let depth = 0; depth <= MAX_MANIFEST_DEPTH && level.length > 0; depth++) {
-    level = level.flatMap((value) => (typeof value === 'object' && value !== null ? Object.values(value) : []));
+  let count = 0;
+  for (let depth = 0; level.length > 0; depth++) {
+    if (depth > MAX_MANIFEST_DEPTH) return `is nested more than ${MAX_MANIFEST_DEPTH} levels deep.`;
+    const next: unknown[] = [];
+    for (const value of level) {
+      if (typeof value !== 'object' || value === null) continue;
+      const members = Array.isArray(value) ? value : Object.values(value);
+      if (members.length > MAX_MANIFEST_WIDTH) return `has a list or object of over ${MAX_MANIFEST_WIDTH} members.`;
+      if ((count += members.length) > maxValues) return `holds more than ${maxValues} values.`;
+      next.push(...members);
+    }
+    level = next;
   }
-  return level.length > 0;
+  return undefined;
 }
+
+/** zod would otherwise describe every bad item of a list, at a thousand times the cost of its text. */
+const AT_FIRST_FAULT: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
 function parseManifest(json: string): Manifest {
   const refuse = (reason: string): Fault => new Fault('bundle_rejected', `The connector's manifest ${reason}`);
@@ -26,14 +45,13 @@ function parseManifest(json: string): Manifest {
   } catch {
     throw refuse('is not JSON.');
   }
-  if (isTooDeep(claimed)) throw refuse(`is nested more than ${MAX_MANIFEST_DEPTH} levels deep.`);
-  // zod would describe every bad tool before it looked at their number.
-  if (
-    z.object({ tools: z.custom((tools) => Array.isArray(tools) && tools.length > 5000) }).safeParse(claimed).success
-  ) {
-    throw refuse('has more than 5000 tools.');
+  const excess = findExcess(claimed, MAX_MANIFEST_VALUES);
+  if (excess) throw refuse(excess);
+  for (const part of ['fsm', 'credentials']) {
+    const excessOfPart = findExcess(memberOf(claimed, part), MAX_RECORD_VALUES);
+    if (excessOfPart) throw refuse(`part "${part}" ${excessOfPart}`);
   }
-  const parsed = manifestSchema.safeParse(claimed);
+  const parsed = manifestSchema.safeParse(claimed, AT_FIRST_FAULT);
   if (parsed.success) return parsed.data;
   const issues = z.prettifyError({ issues: parsed.error.issues.slice(0, MAX_ISSUES_SHOWN) });
   throw refuse(`is not valid:\n${issues.slice(0, MAX_OUTPUT_CHARS)}`);

@@ -29,6 +29,8 @@ export interface ServiceRequest {
 }
 
 const MAX_SERVICE_NAME_CHARS = 64;
+/** No longer than a refusal would be. So the news that a save or a commit succeeded is never dropped. */
+const SMALL_ANSWER_CHARS = 128;
 
 const callEnded = (): Fault => new Fault('cancelled', 'The call that made this request has ended.');
 
@@ -42,9 +44,14 @@ export class ServiceRequests {
   }
 
   async start(id: number, request: ServiceRequest): Promise<void> {
-    const { log, reply } = this.#options;
+    const { log, reply, limits, inFlight } = this.#options;
     try {
-      reply(TO_GUEST.answer, id, await this.#ask(request));
+      const answer = await this.#ask(request);
+      // Whatever makes the host hold bytes is bounded, and a short request can have a long answer.
+      if (answer.length > SMALL_ANSWER_CHARS && inFlight.bytes + answer.length > limits.maxBytesInFlight) {
+        throw new Fault('request_limit_exceeded', 'The request was made, but too many answers are waiting to be read.');
+      }
+      reply(TO_GUEST.answer, id, answer);
     } catch (error) {
       const { code, message } = toFault(error, log, request.call?.callId);
       reply(TO_GUEST.askFailed, id, JSON.stringify({ code, message }));

@@ -5,8 +5,9 @@ import { getPriority } from 'node:os';
 import { join } from 'node:path';
 import type { Log } from '@fusegate/platform';
 import { MIB, type Limits } from '../limits.ts';
-import { createFrameReader, encodeFrame, FRAME, MAX_IMAGE_BYTES, type Frame } from '../protocol/frames.ts';
+import { encodeFrame, FRAME, MAX_IMAGE_BYTES, type Frame } from '../protocol/frames.ts';
 import { maxBatchChars } from '../protocol/guest.ts';
+import { readFairly } from './fair-reader.ts';
 import { renice } from './priority.ts';
 import type { Launcher } from './wall.ts';
 
@@ -73,7 +74,6 @@ export class WorkerProcess implements Disposable {
     const child = (this.#child = spawn(file, args, { env: {}, cwd: folder }));
     this.exited = new Promise((resolve) => child.on('close', () => resolve()));
     child.on('error', (error) => this.#end('crashed', error));
-    child.on('close', (code, signal) => this.#end('crashed', new Error(`The worker exited with ${signal ?? code}.`)));
     // Without a process there are no pipes, and the 'error' above is on its way.
     if (child.pid !== undefined) this.#listen(limits);
     this.#checker = setInterval(() => {
@@ -105,6 +105,13 @@ export class WorkerProcess implements Disposable {
     for (const chunk of encodeFrame(kind, isolateId, payload)) this.#child.stdin.write(chunk);
   }
 
+  /** `onGone` is called once the host holds them no longer, whether or not the worker has read them. */
+  sendRecords(isolateId: number, batch: string, onGone: () => void): void {
+    const [frame] = encodeFrame(FRAME.records, isolateId, batch);
+    if (this.#hasEnded || this.pid === undefined) onGone();
+    else this.#child.stdin.write(frame, onGone);
+  }
+
   /** For this long the worker gives way to other processes, as it does whenever it is greedy. */
   yieldFor(durationMs: number): void {
     this.#yieldsUntil = performance.now() + durationMs;
@@ -133,22 +140,24 @@ export class WorkerProcess implements Disposable {
   #listen(limits: Limits): void {
     const { stdin, stdout, stderr } = this.#child;
     const maxFrameBytes = Math.max(maxBatchChars(limits) * MAX_UTF8_BYTES_PER_CHAR, MAX_IMAGE_BYTES);
-    const read = createFrameReader(maxFrameBytes, (frame) => this.#receive(frame));
-    stdout.on('data', (chunk: Buffer) => {
-      try {
-        if (!this.#hasEnded) read(chunk);
-      } catch (error) {
-        this.#end('crashed', error);
-      }
+    const finishReading = readFairly(stdout, {
+      maxFrameBytes,
+      onFrame: (frame) => this.#receive(frame),
+      onError: (error) => this.#end('crashed', error),
     });
     stderr.setEncoding('utf8').on('data', (text: string) => {
       this.#stderr = (this.#stderr + text).slice(0, MAX_STDERR_CHARS);
     });
     // The worker's last frames may say why it died, so it is 'close' that ends it.
+    this.#child.on('close', (code, signal) => {
+      finishReading();
+      this.#end('crashed', new Error(`The worker exited with ${signal ?? code}.`));
+    });
     for (const pipe of [stdin, stdout, stderr]) pipe.on('error', () => this.#child.kill('SIGKILL'));
   }
 
   #receive(frame: Frame): void {
+    if (this.#hasEnded) return;
     this.#silentChecks = 0;
     if (frame.isolateId === 0) this.#receiveReport(frame.kind, frame.payload.toString());
     else this.#occupants.get(frame.isolateId)?.receive(frame);

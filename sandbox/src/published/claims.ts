@@ -10,7 +10,12 @@ type Annotations = ManifestTool['listing']['annotations'];
 const MAX_TOOLS = 5000;
 const MAX_DESCRIPTION_CHARS = 65_536;
 
-/** The length is checked first, since zod would describe every bad item before it counted them. */
+/** zod would otherwise describe every bad item, and none of those descriptions is used. */
+function parseQuietly<Output>(schema: z.ZodType<Output>, claimed: unknown): Output | undefined {
+  return schema.validate(claimed) ? schema.parse(claimed) : undefined;
+}
+
+/** The length is checked before the items. */
 function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
   return z.custom<z.input<Item>[]>((list) => Array.isArray(list) && list.length <= MAX_TOOLS).pipe(z.array(item));
 }
@@ -39,7 +44,7 @@ const lockedToolsSchema = listOf(
 function readLockfile(claimed: unknown): Map<string, Annotations> {
   const tools = lockfileSchema.safeParse(claimed).data?.capabilities.tools ?? {};
   const hints = new Map<string, Annotations>();
-  for (const [tool, { surface, behavior }] of lockedToolsSchema.safeParse(Object.entries(tools)).data ?? []) {
+  for (const [tool, { surface, behavior }] of parseQuietly(lockedToolsSchema, Object.entries(tools)) ?? []) {
     const readOnly = new Set(behavior.readOnlyActions);
     const destructive = new Set(behavior.destructiveActions);
     for (const action of surface.actions.length > 1 ? surface.actions : []) {
@@ -61,7 +66,7 @@ function hintsOf(readOnly: boolean | undefined): Annotations {
  */
 export function applyUploadClaims(manifest: Manifest, upload: { tools?: unknown; manifest?: unknown }): Manifest {
   if (manifest.warnings?.[0] !== PUBLISHED_WARNING) return manifest;
-  const uploaded = new Map(uploadedToolsSchema.safeParse(upload.tools).data?.map((tool) => [tool.name, tool]));
+  const uploaded = new Map(parseQuietly(uploadedToolsSchema, upload.tools)?.map((tool) => [tool.name, tool]));
   const locked = readLockfile(upload.manifest);
   const tools = manifest.tools.map((tool): ManifestTool => {
     const { id, listing } = tool;
