@@ -8,6 +8,11 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return isRecord(value) && typeof value.then === 'function';
 }
 
+/** What JSON would write in an object's place. */
+export function toJsonForm(value: unknown): unknown {
+  return isRecord(value) && typeof value.toJSON === 'function' ? value.toJSON() : value;
+}
+
 /** A value, now or later. */
 export type Eventually<Value> = Value | PromiseLike<Value>;
 

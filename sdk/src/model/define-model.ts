@@ -80,8 +80,10 @@ export function defineModel<Row = Record<string, unknown>>(
     },
   });
 
-  const fields = mark(mark(casts, 'hidden', hidden), 'guarded', guarded);
   const options = new Map(Object.entries(casts).map(([key, field]) => [key, field.options]));
+  // A backend's reply holds a field under its alias.
+  const aliases = hidden.flatMap((key) => options.get(key)?.alias ?? []).filter((alias) => !options.has(alias));
+  const fields = mark(mark(casts, 'hidden', [...hidden, ...aliases]), 'guarded', guarded);
   return {
     name,
     schema: fields,

@@ -4,7 +4,7 @@ import type { Model, ModelSchema } from '../model/define-model.ts';
 import { dropHidden } from '../model/hidden.ts';
 import { listBlock, toJson } from '../response/markup.ts';
 import { ToolResponse } from '../response/response.ts';
-import { assertCount, compact, isRecord } from '../values.ts';
+import { assertCount, compact, isRecord, toJsonForm } from '../values.ts';
 import { limitNested } from './nested-limit.ts';
 import { Mismatch, readList, type Reader } from './reader.ts';
 import { compileRedaction, type Censor } from './redact.ts';
@@ -253,16 +253,20 @@ export class Presenter<Item = unknown, Ctx = unknown> {
   }
 
   private complete(kept: unknown, source: unknown, cuts: Cuts): unknown {
-    const finish = (item: unknown, original: unknown): unknown => {
-      const whole = this.selectEmbeds(item, original, cuts);
-      return this.redact ? this.redact(whole) : whole;
-    };
-    const originals: unknown[] = Array.isArray(source) ? source : [];
-    return Array.isArray(kept) ? kept.map((item, index) => finish(item, originals[index])) : finish(kept, source);
+    const { redact } = this;
+    const whole = this.embeds.length > 0 ? this.selectEmbeds(kept, source, cuts) : kept;
+    if (!redact) return whole;
+    return Array.isArray(whole) ? whole.map((item) => redact(item)) : redact(whole);
   }
 
-  private selectEmbeds(item: unknown, original: unknown, cuts: Cuts): unknown {
-    if (this.embeds.length === 0 || !isRecord(item) || !isRecord(original)) return item;
+  private selectEmbeds(kept: unknown, original: unknown, cuts: Cuts): unknown {
+    // An unstripped row's own keys may hold a second, raw copy of what is embedded.
+    const item = toJsonForm(kept);
+    if (Array.isArray(item)) {
+      const originals: unknown[] = Array.isArray(original) ? original : item;
+      return item.map((each, index) => this.selectEmbeds(each, originals[index], cuts));
+    }
+    if (!isRecord(item) || !isRecord(original)) return item;
     const { hidden } = this.compiled;
     const whole = { ...item };
     for (const { key, presenter } of this.embeds) {

@@ -20,11 +20,20 @@ export interface JsonSchema {
  * result of a transform), the author has declared the whole value. In a union, a key of any member is declared.
  */
 export function compilePruner(root: JsonSchema): Reader {
+  function follow(ref: string): JsonSchema {
+    if (ref === '#') return root;
+    const name = ref.replace('#/$defs/', '');
+    const target =
+      root.$defs?.[name] ?? root.$defs?.[decodeURIComponent(name).replaceAll('~1', '/').replaceAll('~0', '~')];
+    // Going on without it would leave that part of the data unstripped.
+    if (!target) throw new TypeError(`The reference "${ref}" is not in the Presenter's schema.`);
+    return target;
+  }
+
   function expand(nodes: (JsonSchema | undefined)[], into = new Set<JsonSchema>()): Set<JsonSchema> {
     for (const node of nodes) {
       if (!node || into.has(node)) continue;
-      const target = node.$ref === '#' ? root : root.$defs?.[node.$ref?.replace('#/$defs/', '') ?? ''];
-      expand([target, node.anyOf, node.oneOf, node.allOf].flat(), into.add(node));
+      expand([node.$ref ? follow(node.$ref) : [], node.anyOf, node.oneOf, node.allOf].flat(), into.add(node));
     }
     return into;
   }

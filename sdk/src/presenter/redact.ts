@@ -1,4 +1,4 @@
-import { isRecord } from '../values.ts';
+import { isRecord, toJsonForm } from '../values.ts';
 import type { Reader } from './reader.ts';
 
 /** The text that replaces a masked value, or a function that makes it. */
@@ -18,7 +18,7 @@ export function compileRedaction(paths: readonly string[], censor: Censor): Read
   function redact(original: unknown, rest: string[][]): unknown {
     if (rest.length === 0 || original === undefined || original === null) return original;
     if (rest.some((steps) => steps.length === 0)) return typeof censor === 'string' ? censor : censor(original);
-    const value: unknown = isRecord(original) && typeof original.toJSON === 'function' ? original.toJSON() : original;
+    const value = toJsonForm(original);
     const below = (key: string): string[][] =>
       rest.filter(([step]) => step === key || step === '*').map((steps) => steps.slice(1));
 

@@ -1,15 +1,25 @@
 import { isThenable } from '../values.ts';
 import { compilePruner, type JsonSchema } from './prune.ts';
 import { Mismatch, warnWhenEmptied, type Reader } from './reader.ts';
+import { outlineZod } from './zod-outline.ts';
+
+interface Issue {
+  readonly message: string;
+  readonly path?: readonly (PropertyKey | { key: PropertyKey })[];
+  /** These two are outside the standard. They come from the schema, never from the value. */
+  readonly expected?: unknown;
+  readonly code?: unknown;
+}
 
 interface Outcome {
   readonly value?: unknown;
-  readonly issues?: readonly { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] }[];
+  readonly issues?: readonly Issue[];
 }
 
 /** The part of the Standard Schema interface that the framework uses. zod, Valibot and ArkType implement it. */
 export interface StandardSchema<Output = unknown> {
   readonly '~standard': {
+    readonly vendor?: string;
     validate(value: unknown): Outcome | Promise<Outcome>;
     readonly types?: { readonly output: Output };
     readonly jsonSchema?: Record<
@@ -41,7 +51,7 @@ export function compileStandardSchema(
     const [issue] = outcome.issues ?? [];
     if (issue) {
       const path = issue.path?.map((step) => (typeof step === 'object' ? step.key : step));
-      throw new Mismatch(issue.message, path);
+      throw new Mismatch(describeIssue(issue), path);
     }
     const kept = prune(outcome.value);
     if (kept?.constructor === Object && Object.keys(kept).length === 0) warn(value);
@@ -56,28 +66,17 @@ export function outlineOf(schema: StandardSchema): JsonSchema {
   } catch {
     // The interface lets a library refuse to convert a schema, which still validates.
   }
-  return describeByShape(schema, new Set());
+  if (schema['~standard'].vendor === 'zod') return outlineZod(schema);
+  // Some libraries keep undeclared keys, and nothing here could strip them.
+  throw new TypeError(
+    'This schema cannot say which fields it declares. Use a Model, zod, or one that gives its JSON Schema.',
+  );
 }
 
-/** What zod 3 and zod/mini, which do not convert themselves to JSON Schema, show of their structure. */
-interface ZodLike {
-  description?: string;
-  shape?: Record<string, object>;
-  element?: object;
-  unwrap?(): object;
-}
-
-function describeByShape(schema: object, ancestors: ReadonlySet<object>): JsonSchema {
-  if (ancestors.has(schema)) return {};
-  const inner = (child: object): JsonSchema => describeByShape(child, new Set([...ancestors, schema]));
-  const zod: ZodLike = schema;
-  const { description, shape, element } = zod;
-  if (shape) {
-    const properties = Object.entries(shape).map(([key, child]) => [key, inner(child)]);
-    return { description, properties: Object.fromEntries(properties) };
-  }
-  if (element) return { description, items: inner(element) };
-  return { description, anyOf: zod.unwrap && [inner(zod.unwrap())] };
+/** A library's own message may quote the value, which can be one that the agent must not see. */
+function describeIssue({ expected, code }: Issue): string {
+  if (typeof expected === 'string') return `expected ${expected}`;
+  return typeof code === 'string' ? `it does not fit the schema (${code})` : 'it does not fit the schema';
 }
 
 function reportLabels(node: JsonSchema, path: string[], onLabel: (path: string[], label: string) => void): void {

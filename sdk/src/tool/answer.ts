@@ -1,6 +1,7 @@
 // Turns what a handler returned into its answer. Data reaches the agent only through the Presenter, if there is one.
 import { dropHidden } from '../model/hidden.ts';
 import type { Presenter } from '../presenter/presenter.ts';
+import { compileSchema } from '../presenter/schema.ts';
 import { escapeAttribute, toJson } from '../response/markup.ts';
 import { parseIfJson, textsOf } from '../response/read.ts';
 import { DataResponse, success, textResponse, ToolResponse } from '../response/response.ts';
@@ -28,7 +29,8 @@ export function compilePresentation(presenter: Presenter | undefined, hidden: Re
 }
 
 export function compileAnswer({ id, presenter, models, output, invalidates }: ToolSpec): Answer {
-  const present = compilePresentation(presenter, new Set(models.flatMap(({ hidden }) => hidden)));
+  const hidden = models.flatMap((model) => [...compileSchema(model.name, model, false).hidden]);
+  const present = compilePresentation(presenter, new Set(hidden));
   if (!output && invalidates.length === 0) return present;
   const text = `<cache_invalidation cause="${id}" domains="${escapeAttribute(invalidates.join(', '))}" />`;
 
