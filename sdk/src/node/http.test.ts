@@ -115,6 +115,15 @@ test('authenticate decides the principal, and a session belongs to one', async (
   expect((await send(undefined, inSession('ada'), 'DELETE')).status).toBe(200);
 });
 
+test.each([
+  ['a Response', new Response(null, { status: 401 })],
+  ['a verdict', { ok: false }],
+])('%s from authenticate names nobody, and admits nobody', async (_name, given) => {
+  const { send } = await serve({ authenticate: () => given });
+  expect((await send(CALL)).status).toBe(401);
+  expect(ran).not.toHaveBeenCalled();
+});
+
 test('past the cap the idlest session ends, and its client is still served', async () => {
   const { send } = await serve();
   const begin = async () => ({

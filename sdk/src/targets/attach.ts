@@ -8,7 +8,7 @@ import {
 import type { Connector } from '../contracts/connector.ts';
 import type { AttachableServer, Authenticate } from '../server/options.ts';
 import { Connection, headersOf, type Identify, type RequestContext } from './connection.ts';
-import { ANYONE } from './principals.ts';
+import { ANYONE, isPrincipal } from './principals.ts';
 import { createService, createShared, type Shared } from './service.ts';
 import type { OpenDatabase } from './services.ts';
 
@@ -54,7 +54,7 @@ function identifyWith(authenticate: Authenticate | undefined): Identify {
   if (!authenticate) return () => ANYONE;
   return async ({ http }) => {
     const principal = await authenticate({ headers: headersOf(http?.req), authInfo: http?.authInfo });
-    if (!principal) throw new ProtocolError(401, 'This server needs a valid credential.');
+    if (!isPrincipal(principal)) throw new ProtocolError(401, 'This server needs a valid credential.');
     return principal;
   };
 }

@@ -11,7 +11,7 @@ import {
 import type { Principal } from '../contracts/connector.ts';
 import type { HttpOptions } from '../server/options.ts';
 import { headersOf } from './connection.ts';
-import { ANYONE } from './principals.ts';
+import { ANYONE, isPrincipal } from './principals.ts';
 
 export type ReadText = (request: Request, maxBytes: number) => ReturnType<typeof readRequestBody>;
 
@@ -80,7 +80,7 @@ export function guard(
   async function admit(request: Request): Promise<Response> {
     try {
       const principal = authenticate ? await authenticate({ headers: headersOf(request) }) : ANYONE;
-      if (!principal)
+      if (!isPrincipal(principal))
         return refuse(401, 'This server needs a valid credential.', 401, { 'www-authenticate': 'Bearer' });
       const read = await readBody(request, maxBodyBytes, readText);
       return read instanceof Response ? read : await serve({ request, principal, body: read.body });

@@ -15,3 +15,8 @@ export const ANYONE: Principal = Object.freeze({
   name: 'anonymous',
   tenantId: 'local',
 });
+
+/** Whether what `authenticate` gave names a caller. A `Response` or `{ ok: false }` was meant as a refusal. */
+export function isPrincipal(given: Principal | undefined): given is Principal {
+  return typeof given?.id === 'string' && given.id !== '';
+}
