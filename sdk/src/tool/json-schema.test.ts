@@ -1,4 +1,5 @@
 import { initMCPFusion } from '@mcpfusion/core';
+import { Ajv2020 } from 'ajv/dist/2020.js';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
@@ -101,4 +102,53 @@ test('a value with many faults gets a short error', async () => {
       .handle(() => {}),
   );
   expect((await call('t', { list: Array.from({ length: 50_000 }, () => 1) })).text.match(/<field/g)).toHaveLength(20);
+});
+
+test('gives the verdicts of Ajv on random schemas and values', async () => {
+  const key = fc.constantFrom('a', 'b', 'ab');
+  const count = fc.nat(3);
+  const scalar = fc.constantFrom(null, true, 0, 1, 2, 1.5, -1, '', 'a', 'ab', '😀');
+  const { schema, value } = fc.letrec((tie) => {
+    const inner = tie('schema');
+    const several = fc.array(inner, { minLength: 1, maxLength: 2 });
+    const keywords = Object.entries({
+      type: fc.constantFrom('string', 'number', 'integer', 'boolean', 'null', 'array', 'object'),
+      enum: fc.uniqueArray(scalar, { minLength: 1, maxLength: 3 }),
+      const: scalar,
+      pattern: fc.constantFrom('^a', 'b$'),
+      multipleOf: fc.constantFrom(0.5, 2),
+      uniqueItems: fc.boolean(),
+      required: fc.uniqueArray(key),
+      dependentRequired: fc.dictionary(key, fc.uniqueArray(key)),
+      properties: fc.dictionary(key, inner),
+      patternProperties: fc.record({ '^a': inner }),
+      ...Object.fromEntries(
+        [
+          ['minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength', count],
+          ['minItems maxItems minProperties maxProperties', count],
+          ['items contains additionalProperties propertyNames not if then else', inner],
+          ['prefixItems allOf anyOf oneOf', several],
+        ].flatMap(([names, arbitrary]) => names.split(' ').map((name) => [name, arbitrary])),
+      ),
+    }).map(([name, arbitrary]) => arbitrary.map((given) => [name, given]));
+    const object = fc.array(fc.oneof(...keywords), { minLength: 1, maxLength: 3 }).map(Object.fromEntries);
+    const plain = { noNullPrototype: true };
+    return {
+      schema: fc.oneof({ maxDepth: 3 }, fc.boolean(), { arbitrary: object, weight: 9 }),
+      value: fc.oneof(
+        { maxDepth: 2 },
+        scalar,
+        fc.array(tie('value'), { maxLength: 3 }),
+        fc.dictionary(key, tie('value'), plain),
+      ),
+    };
+  });
+  const ajv = new Ajv2020({ strict: false, allErrors: true });
+  for (const [drawn, values] of await fc.sample(fc.tuple(schema, fc.array(value, { minLength: 10 })), {
+    seed: 1,
+    numRuns: 200,
+  })) {
+    const verdicts = (check) => ({ drawn, values, passed: values.map((each) => check(each)) });
+    expect(verdicts(compileJsonSchema(drawn))).toEqual(verdicts(ajv.compile(drawn)));
+  }
 });
