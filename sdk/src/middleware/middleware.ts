@@ -3,6 +3,7 @@ import type { ToolError } from '../response/tool-error.ts';
 import type { BaseContext, Context } from '../tool/context.ts';
 import type { Arguments } from '../tool/validation.ts';
 import type { Eventually } from '../values.ts';
+import { fingerprint } from './fingerprint.ts';
 
 declare const ADDED: unique symbol;
 
@@ -51,15 +52,15 @@ export type Derived<Result> = [Exclude<Result, ToolResponse | ToolError | void>]
     ? Partial<Exclude<Result, ToolResponse | ToolError | void>>
     : Exclude<Result, ToolResponse | ToolError>;
 
-/** A function's own name does not survive bundling, so only a name that was given reaches the lockfile. */
-const UNNAMED = 'anonymous';
+/** A function's own name does not survive bundling, so the lockfile knows one that was given none by its code. */
+const nameByCode = (code: (...parameters: never[]) => unknown): string => `anonymous#${fingerprint(code)}`;
 const names = new WeakMap<object, string>();
 
 /** Defines middleware that adds fields to the context. The name is what the lockfile shows. */
 export function defineMiddleware<Ctx = void, Added = unknown>(
   ...parts: [derive: Derive<Context<Ctx>, Added>] | [name: string, derive: Derive<Context<Ctx>, Added>]
 ): Derivation<Context<Ctx>, Added> {
-  const [name, derive] = parts.length === 1 ? [UNNAMED, parts[0]] : parts;
+  const [name, derive] = parts.length === 1 ? [nameByCode(parts[0]), parts[0]] : parts;
   return { name, derive };
 }
 
@@ -70,7 +71,10 @@ export function nameMiddleware<Fn extends (...parameters: never[]) => unknown>(n
 }
 
 export function middlewareName(middleware: Middleware): string {
-  return typeof middleware === 'function' ? (names.get(middleware) ?? UNNAMED) : middleware.name;
+  if (typeof middleware !== 'function') return middleware.name;
+  const name = names.get(middleware) ?? nameByCode(middleware);
+  names.set(middleware, name);
+  return name;
 }
 
 /** An import cycle yields `undefined` in a middleware's place, and a guard must never be skipped. */

@@ -3,6 +3,7 @@
 import { isRecord } from '../values.ts';
 import { encodeBody, type EncodedBody } from './body.ts';
 import type { ApiBody, ApiOperation } from './operation.ts';
+import { leavesItsPlace } from './path.ts';
 import { foldName } from './secret-names.ts';
 import type { Proof } from './security.ts';
 import { escapeUrl, toPairs, toValue, unsendable } from './styles.ts';
@@ -22,11 +23,17 @@ interface Given {
   proofs: Proof[];
 }
 
+/** Backends read a key such as `tenant_id[ne]`, `order.tenantId` or `tenant_id__in` as a path through that field. */
+function namesField(key: string, field: string): boolean {
+  const folded = foldName(field);
+  return [key, ...key.split(/[[\].:]|__/)].some((part) => foldName(part) === folded);
+}
+
 /** Free-form objects pass validation with any key, and an exploded one turns its keys into parameters. */
 export function refuseTenantKeys(value: unknown, tenantField: string): void {
   if (typeof value !== 'object' || value === null) return;
   for (const [key, inner] of Object.entries(value)) {
-    if (foldName(key) === foldName(tenantField)) throw unsendable(key, 'is set by the server. Leave it out.');
+    if (namesField(key, tenantField)) throw unsendable(key, 'is set by the server. Leave it out.');
     refuseTenantKeys(inner, tenantField);
   }
 }
@@ -41,8 +48,7 @@ function withTenant(value: unknown, [key = '', ...rest]: string[], tenant: unkno
 function fillPath(template: string, values: Map<string, string>): string {
   return template.replace(/[^/]+/g, (segment) => {
     const filled = segment.replace(/\{([^{}]+)\}/g, (_, name: string) => values.get(name) ?? '');
-    // URLs resolve "." and ".." even when escaped, and some servers unescape a slash before they route.
-    if (filled === '' || /(?:^|%2F|%5C)\.\.?(?:$|%2F|%5C|%3B)/.test(filled)) {
+    if (leavesItsPlace(filled)) {
       throw unsendable(segment, 'cannot be empty, "." or "..", nor lead through one of those.');
     }
     return filled;

@@ -1,4 +1,5 @@
 import { ToolError } from '../response/tool-error.ts';
+import { leavesItsPlace } from '../rest/path.ts';
 import { isRecord } from '../values.ts';
 import type { ToolSpec } from './tool.ts';
 import type { Arguments } from './validation.ts';
@@ -46,11 +47,12 @@ export function compileProxy(
   return { handler, proxy: `${method.toUpperCase()} ${path}` };
 }
 
-/** No encoding protects an empty or dot segment: URL parsers would resolve it to another path. */
 function toSegment(name: string, value: unknown): string {
   const text = ['string', 'number', 'boolean'].includes(typeof value) ? String(value) : '';
-  if (!/^\.{0,2}$/.test(text)) return encodeURIComponent(text.toWellFormed());
-  throw new ToolError('INVALID_PATH_VALUE', `"${name}" cannot be empty, "." or "..".`).suggest(
-    'Nothing was run. Send a real identifier.',
-  );
+  const segment = encodeURIComponent(text.toWellFormed());
+  if (!leavesItsPlace(segment)) return segment;
+  throw new ToolError(
+    'INVALID_PATH_VALUE',
+    `"${name}" cannot be empty, "." or "..", nor lead through one of those.`,
+  ).suggest('Nothing was run. Send a real identifier.');
 }

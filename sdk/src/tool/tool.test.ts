@@ -92,7 +92,7 @@ describe('listing', () => {
     expect(manifest.instructions).toBe('Hello');
     expect(manifest.tools[0].behavior).toEqual({
       tags: ['a', 'b'],
-      middleware: ['signIn', 'anonymous'],
+      middleware: ['signIn', expect.stringMatching(/^anonymous#[\da-f]{8}$/)],
       presenter: {
         name: 'Item',
         schema: { type: 'object', properties: { name: { type: 'string' } } },
@@ -383,9 +383,9 @@ describe('proxy', () => {
   const send = async (tool, args) => (await serve(tool, { contextFactory: () => ({ client }) }).call('t', args)).data;
 
   test('picks the method, fills and encodes the path, applies aliases and unwraps', async () => {
-    expect(await send(f.query('t').withString('id').proxy('tasks/:id'), { id: 'a/../b?c#$&' })).toEqual([
+    expect(await send(f.query('t').withString('id').proxy('tasks/:id'), { id: 'a/..b?c#$&' })).toEqual([
       'get',
-      'tasks/a%2F..%2Fb%3Fc%23%24%26',
+      'tasks/a%2F..b%3Fc%23%24%26',
       {},
     ]);
     expect(
@@ -399,7 +399,7 @@ describe('proxy', () => {
     });
   });
 
-  test.each(['', '.', '..', undefined])('refuses the path value %j', async (id) => {
+  test.each(['', '.', '..', '../admin', 'a\\..\\admin', '..;', undefined])('refuses the path value %j', async (id) => {
     const args = id === undefined ? {} : { id };
     expect(await send(f.query('t').withOptionalString('id').proxy('tasks/:id'), args)).toContain('INVALID_PATH_VALUE');
   });

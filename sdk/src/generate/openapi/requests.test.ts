@@ -265,6 +265,9 @@ test('the tenant comes from the context, wherever the document puts it', async (
   for (const args of [{ tenantId: 'x' }, { lines: [{ tenant_id: 'x' }] }, { extra: { a: { TenantID: 'x' } } }]) {
     await expect(send('run', args)).rejects.toThrow(/validation_error|set by the server/);
   }
+  for (const key of ['tenant_id[ne]', 'filter[tenantId]', 'order.tenantId', 'tenant_id__in']) {
+    await expect(send('run', { extra: { [key]: 'x' } })).rejects.toThrow('set by the server');
+  }
   expect((await tester.callTool('run', {}, { tenantId: undefined })).data).toContain('NO_TENANT');
   expect(requests).toHaveLength(1);
   api.reply = () => Response.json({ id: 1, tenant_id: 'acme' });
