@@ -1,0 +1,8 @@
+/** The same routes hang from a tenant's own way to its log and from the operator's way to any log. */
+export type Door =
+  | { base: '/tenants/{tenantId}/audit'; ids: { tenantId: string } }
+  | { base: '/audit/logs/{logId}'; ids: { logId: string } };
+
+export function tenantDoor(tenantId: string): Door {
+  return { base: '/tenants/{tenantId}/audit', ids: { tenantId } };
+}
