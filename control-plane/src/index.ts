@@ -1,5 +1,6 @@
 export { startSealer } from './audit/sealer.ts';
 export { startAuditUpkeep } from './audit/upkeep.ts';
+export { dashboard } from './dashboard/plugin.ts';
 export { createDemo, type Demo } from './demo.ts';
 export { pruneLogs } from './logs/prune.ts';
 export { controlPlane } from './plugin.ts';

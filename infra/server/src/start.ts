@@ -4,6 +4,7 @@ import {
   controlPlane,
   createDemo,
   createSetupLink,
+  dashboard,
   pruneLogs,
   startAuditUpkeep,
   startSealer,
@@ -82,7 +83,10 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
     stopping: draining.signal,
   };
   if (roles.includes('gateway')) await app.register(gateway, gatewayDeps);
-  if (roles.includes('control-plane')) await app.register(controlPlane, controlPlaneDeps);
+  if (roles.includes('control-plane')) {
+    await app.register(controlPlane, controlPlaneDeps);
+    await app.register(dashboard, { distDir, publicUrl });
+  }
   await app.ready();
 
   if (newOperatorToken) {
