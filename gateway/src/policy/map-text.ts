@@ -1,7 +1,7 @@
+import { maskStrings } from '@fusegate/sdk/contracts';
+
 export type MapText = (text: string) => string;
 
-/** A shorter number is no card or account number. */
-const MIN_SCANNED_NUMBER = 100_000;
 /** The protocol's own words, by the field that holds them. Anything else in such a field is somebody's text. */
 const WORDS = new Map([
   ['type', /^(?:text|image|audio|resource|resource_link|tool_use|tool_result)$/],
@@ -22,28 +22,6 @@ function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null;
 }
 
-/** Maps every key, string and long number of some JSON. A number that changes becomes text. */
-export function mapData(value: unknown, map: MapText): unknown {
-  if (typeof value === 'string') return map(value);
-  if (typeof value === 'number' && Math.abs(value) >= MIN_SCANNED_NUMBER) {
-    const mapped = map(String(value));
-    return mapped === String(value) ? value : mapped;
-  }
-  if (Array.isArray(value)) return value.map((item) => mapData(item, map));
-  if (!isObject(value)) return value;
-  // Without a prototype, "__proto__" is a key like any other.
-  const copy: Record<string, unknown> = Object.create(null);
-  let twins = 1;
-  for (const key of Object.keys(value)) {
-    const mapped = map(key);
-    let name = mapped;
-    // Keys that are redacted alike are numbered, so that none of their values is lost.
-    while (name !== key && (name in copy || Object.hasOwn(value, name))) name = `${mapped} ${++twins}`;
-    copy[name] = mapData(value[key], map);
-  }
-  return copy;
-}
-
 function holdsBase64(owner: Record<string, unknown>, key: string): boolean {
   return key === 'blob' ? 'uri' in owner : key === 'data' && (owner.type === 'image' || owner.type === 'audio');
 }
@@ -58,7 +36,7 @@ export function mapMessage(value: unknown, map: MapText): unknown {
     Object.entries(value).map(([key, item]) => {
       if (typeof item === 'string' && (WORDS.get(key)?.test(item) || holdsBase64(value, key))) return [key, item];
       const isFilledForm = key === 'content' && 'action' in value;
-      return [key, isFilledForm || FREE_FORM.has(key) ? mapData(item, map) : mapMessage(item, map)];
+      return [key, isFilledForm || FREE_FORM.has(key) ? maskStrings(item, map) : mapMessage(item, map)];
     }),
   );
 }

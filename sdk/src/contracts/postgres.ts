@@ -16,8 +16,8 @@ const asInstant: Parse = (text) =>
   text.replace(/^([\d-]+) ([\d:.]+)(?:([+-]\d\d)(:\d\d)?)?$/, (_, date, time, hours = '+00', minutes = ':00') =>
     `${date}T${time}${hours}${minutes}`.replace('+00:00', 'Z'),
   );
-const asBase64: Parse = (text) =>
-  btoa(text.slice(2).replace(/../g, (hex) => String.fromCharCode(Number.parseInt(hex, 16))));
+// Only hosts read from PostgreSQL, and they run on Node.
+const asBase64: Parse = (text) => Buffer.from(text.slice(2), 'hex').toString('base64');
 
 /** By name: the OID of the type, the OID of its array, and how to read it. */
 const TYPES: Record<string, [number, number, Parse]> = {
