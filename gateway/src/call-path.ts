@@ -120,7 +120,7 @@ function authorise(
       ask.method === 'prompts/get' && offer.requiredArguments?.find((name) => !Object.hasOwn(ask.arguments, name));
     if (missing) return { fault: new Fault('bad_request', `This prompt needs the argument "${missing}".`) };
 
-    const order = screenInput(server, { ...resolved.order, ...client }, record);
+    const order = screenInput(server, { ...resolved.order, ...client }, record, principalId);
     const { version } = release.target;
     const attempt = { version, principalId, name: offer.name, argumentsDigest: record.argumentsDigest };
     const fault =
