@@ -1,15 +1,19 @@
+import type { IncomingMessage } from 'node:http';
 import { readBearer, toFault } from '@fusegate/platform';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { Agent } from './auth/agent.ts';
 import { challengeFor } from './auth/discovery.ts';
 import { authenticate, peekAgent, type Credential } from './authenticate.ts';
 import { replyWithFault, type Reply } from './protocol/errors.ts';
 import { serveRequest, type ServeDeps } from './serve.ts';
 import { Exchange } from './streams/exchange.ts';
+import { openRequests } from './streams/held.ts';
 
 export const MAX_BODY_BYTES = 4 * 1024 * 1024;
 /** A stranger can make us read this much. A larger or chunked body waits for its credential to pass. */
 const MAX_UNVERIFIED_BYTES = 64 * 1024;
+const QUICK_BODY_MS = 1000;
 const EXPOSED_HEADERS = 'mcp-session-id, www-authenticate, retry-after, fusegate-call-id';
 
 interface Route {
@@ -26,6 +30,23 @@ function readCredential({ params, headers, ip: address }: FastifyRequest<Route>)
 /** Takes the response over from Fastify, since it may become a stream. */
 function openExchange(reply: FastifyReply): Exchange {
   return new Exchange(reply.hijack().raw, reply.request.headers.accept);
+}
+
+/** A large body that is slow to arrive counts as an open request of the largest size, or is cut off. */
+function countIfSlow(request: IncomingMessage, agent: Agent): void {
+  const { socket } = request;
+  const timer = setTimeout(() => {
+    try {
+      if (request.complete || socket.destroyed) return;
+      const letGo = openRequests.hold(agent, MAX_BODY_BYTES);
+      // A request that has been answered is not told when its connection closes.
+      socket.once('close', letGo);
+      request.once('close', () => (socket.off('close', letGo), letGo()));
+    } catch {
+      request.destroy();
+    }
+  }, QUICK_BODY_MS).unref();
+  request.once('close', () => clearTimeout(timer));
 }
 
 export function addRoutes(
@@ -48,9 +69,11 @@ export function addRoutes(
     done(null, text.startsWith('\uFEFF') ? text.slice(1) : text);
   });
   app.setErrorHandler<unknown, Route>((error, request, reply) => {
-    // What is left of an unread body must not be taken for the next request.
-    if (!reply.request.raw.complete) reply.raw.setHeader('connection', 'close');
-    openExchange(reply).finish(refusal(request, error));
+    const answer = refusal(request, error);
+    // A stranger's body is not read on. One that is too large has passed authentication, and is read and dropped,
+    // since its sender would otherwise meet a broken connection and not the answer.
+    if (!reply.request.raw.complete && answer.status !== 413) reply.raw.setHeader('connection', 'close');
+    openExchange(reply).finish(answer);
   });
 
   app.addHook<Route>('onRequest', (request, reply, done) => {
@@ -72,8 +95,10 @@ export function addRoutes(
     }
     if (Number(length) <= MAX_UNVERIFIED_BYTES) return done();
     const credential = readCredential(request);
-    if (peekAgent(deps, credential)) return done();
-    authenticate(deps, credential).then(() => done(), done);
+    const proceed = (agent: Agent): void => (countIfSlow(request.raw, agent), done());
+    const known = peekAgent(deps, credential);
+    if (known) proceed(known);
+    else authenticate(deps, credential).then(proceed, done);
   });
 
   for (const url of ['/mcp/:serverId', '/t/:token/mcp']) {

@@ -91,3 +91,21 @@ test('a running call outlasts its token when the server changes, and a stream th
   await running.ended;
   expect(running.messages.at(-1).result.content[0].text).toBe('finished');
 });
+
+test("too many slow uploads are cut off, and their places come back when the others' connections close", async () => {
+  const { token } = await mint();
+  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const uploads = Array.from({ length: 33 }, () => request(server.url, { method: 'POST', headers, agent: false }));
+  for (const upload of uploads) upload.on('error', () => {}).write('{');
+  await Promise.race(uploads.map((upload) => once(upload, 'error')));
+  const ping = async () => (await server.rpc('ping', { padding: 'x'.repeat(5000) }, { token })).status;
+  expect(await ping()).toBe(429);
+  for (const upload of uploads) upload.destroy();
+  await expect.poll(ping, patiently).toBe(200);
+});
+
+test('whoever sends too large a body gets to read why', async () => {
+  const body = 'x'.repeat(20e6);
+  for (let round = 0; round < 5; round++)
+    expect((await send('POST', server.url, { token: server.token, body })).status).toBe(413);
+});

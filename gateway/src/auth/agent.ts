@@ -12,6 +12,8 @@ export interface Agent {
   tokenId?: string;
   /** Of the consent that an OAuth token came from. */
   connectionId?: string;
+  /** Of the identity provider that vouched for that consent. */
+  providerId?: string | null;
   mayCall: Grant;
   limits: Limit[];
 }

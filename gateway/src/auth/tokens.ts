@@ -72,6 +72,7 @@ export async function loadOAuthToken(deps: TokenDeps, digest: string): Promise<P
     serverId,
     serverKey: `${tenantId}/${serverId}`,
     connectionId: id,
+    providerId,
     mayCall: compileEntries(entries),
     limits: [],
   };

@@ -88,11 +88,10 @@ export function createWatch(deps: WatchDeps): Watch {
     }
   }
 
-  // A person's access also hangs on their identity provider, whose id no agent carries.
   deps.notices.listen((id) => {
     for (const watcher of all()) {
       const { agent, server } = watcher.visit;
-      if (agent.principal.kind === 'person' || [agent.principal.id, server.id, server.tenantId].includes(id)) {
+      if ([agent.principal.id, agent.connectionId, agent.providerId, server.id, server.tenantId].includes(id)) {
         queueMicrotask(() => void check(watcher));
       }
     }
