@@ -8,4 +8,5 @@ export * from './source-map.ts';
 export * from './stateful.ts';
 export * from './diff.ts';
 export * from './mask.ts';
+export * from './capabilities.ts';
 export * from './postgres.ts';

@@ -1,5 +1,6 @@
 // Asking the client for input. A question that has no answer yet ends the run; the client answers, and the call runs
 // again from its start. Answers come from the client, so each is checked, and one that does not fit is asked again.
+import { missingCapabilities } from '../contracts/capabilities.ts';
 import type { Call, CallFailure, Content, InputRequired } from '../contracts/connector.ts';
 import { parseIfJson } from '../response/read.ts';
 import { isRecord } from '../values.ts';
@@ -73,12 +74,10 @@ export class Questions {
   reply(): InputRequired | CallFailure | undefined {
     if (this.open.size === 0) return undefined;
     const { capabilities } = this.call;
-    const lacking = capabilities ? [...this.open.values()].flatMap((request) => lacks(capabilities, request)) : [];
-    if (lacking.length > 0) {
-      const message = `This call needs a client that supports ${lacking.map(([name]) => name).join(' and ')}.`;
-      return {
-        error: { code: MISSING_CAPABILITY, message, data: { requiredCapabilities: Object.fromEntries(lacking) } },
-      };
+    const requiredCapabilities = capabilities && missingCapabilities([...this.open.values()], capabilities);
+    if (requiredCapabilities) {
+      const message = `This call needs a client that supports ${Object.keys(requiredCapabilities).join(' and ')}.`;
+      return { error: { code: MISSING_CAPABILITY, message, data: { requiredCapabilities } } };
     }
     return {
       resultType: 'input_required',
@@ -86,15 +85,6 @@ export class Questions {
       requestState: JSON.stringify(Object.fromEntries(this.answered)),
     };
   }
-}
-
-function lacks(capabilities: Record<string, unknown>, { method, params }: Request): [string, object][] {
-  const name = method.slice(0, method.indexOf('/'));
-  const declared = capabilities[name];
-  if (name !== 'elicitation') return isRecord(declared) ? [] : [[name, {}]];
-  const mode = params?.mode === 'url' ? 'url' : 'form';
-  // A client that names no mode supports forms.
-  return isRecord(declared) && (declared[mode] || (mode === 'form' && !declared.url)) ? [] : [[name, { [mode]: {} }]];
 }
 
 function readAnswer({ method, params }: Request, answer: unknown): object | undefined {

@@ -1,5 +1,4 @@
-import type { InputRequired } from '@fusegate/sdk/contracts';
-import { isRecord } from '../json.ts';
+import type { InputRequired } from './connector.ts';
 
 type InputRequest = InputRequired['inputRequests'][string];
 
@@ -17,8 +16,9 @@ export function missingCapabilities(
   const missing: Record<string, object> = {};
   for (const [name, member] of requests.map(needOf)) {
     const has = declared[name];
+    const isDeclared = typeof has === 'object' && has !== null;
     // A bare `elicitation` means forms.
-    if (isRecord(has) && (!member || member in has || (member === 'form' && !('url' in has)))) continue;
+    if (isDeclared && (!member || member in has || (member === 'form' && !('url' in has)))) continue;
     missing[name] = { ...missing[name], ...(member && { [member]: {} }) };
   }
   return Object.keys(missing).length > 0 ? missing : undefined;
