@@ -11,7 +11,8 @@ import { ORDERS } from './contenders.ts';
 import { CONNECTIONS, ordersJob, round } from './measure.ts';
 import { drive } from './wrk.ts';
 
-const SECONDS = 5;
+const SECONDS = 3;
+const ROUNDS = 3;
 const KINDS = ['splunk', 'datadog', 'elasticsearch', 'otlp', 'webhook', 'syslog'];
 
 export async function run(): Promise<void> {
@@ -38,20 +39,21 @@ export async function run(): Promise<void> {
     return round(result.good / result.seconds);
   }
 
-  await load(2);
-  const without = await load(SECONDS);
-  const live = await addSink({ kind: 'splunk', from: new Date() });
-  const loading = load(SECONDS);
-  let worstLagMs = 0;
-  for (let second = 0; second < SECONDS; second++) {
-    await sleep(1000);
-    worstLagMs = Math.max(worstLagMs, bodyOf(await stack.api('GET', live)).lagMs);
+  await load(SECONDS);
+  const rounds = [];
+  for (let count = 0; count < ROUNDS; count++) {
+    const without = await load(SECONDS);
+    const live = await addSink({ kind: 'splunk', from: new Date() });
+    const loading = load(SECONDS);
+    let worstLagMs = 0;
+    for (let second = 0; second < SECONDS; second++) {
+      await sleep(1000);
+      worstLagMs = Math.max(worstLagMs, bodyOf(await stack.api('GET', live)).lagMs);
+    }
+    rounds.push({ 'calls/s, no sink': without, 'with a Splunk sink': await loading, 'worst lag ms': worstLagMs });
+    await stack.api('DELETE', live);
   }
-  console.table({
-    'no sink': { 'calls/s': without },
-    'one Splunk sink': { 'calls/s': await loading, 'worst lag ms': worstLagMs },
-  });
-  await stack.api('DELETE', live);
+  console.table(rounds);
 
   const rates: Record<string, object> = {};
   for (const settings of [...KINDS.map((kind) => ({ kind })), { kind: 'splunk', format: 'ocsf' }]) {

@@ -26,7 +26,7 @@ async function startRsyslog(dir) {
   });
   await once(child, 'spawn');
   const closed = once(child, 'close');
-  return { [Symbol.asyncDispose]: async () => void (child.kill(), await closed) };
+  return { [Symbol.asyncDispose]: () => (child.kill(), closed) };
 }
 
 test.runIf(TEST_STORES)('rsyslog gets every event over TLS, one a line, across its own restart', async () => {
@@ -48,7 +48,8 @@ test.runIf(TEST_STORES)('rsyslog gets every event over TLS, one a line, across i
     await Promise.all(Array.from({ length: 50 }, () => server.rpc('tools/call', { name })));
     const events = await stack.events(server.tenantId);
     await expect.poll(readSink, patiently).toMatchObject({ isFailing: true });
-    await using _ = await startRsyslog(folder.path);
+    await using running = new AsyncDisposableStack();
+    running.use(await startRsyslog(folder.path));
     await expect.poll(async () => (await readSink()).deliveredSeq, patiently).toBeGreaterThanOrEqual(events.length);
     await expect.poll(() => eventsIn(readRecords()).slice(0, events.length), patiently).toEqual(events);
     expect(readLines()[0]).toContain(`13 fusegate tenant.created ${events[0].time} {`);

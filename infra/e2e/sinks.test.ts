@@ -149,7 +149,8 @@ describe.concurrent('delivery', () => {
   });
 
   test('sinks that hang hold up neither a call nor another sink', async () => {
-    await using hanging = await startBackend((_, response) => once(response, 'close'));
+    let closed = 0;
+    await using hanging = await startBackend((_, response) => once(response, 'close').then(() => closed++));
     await using siem = await startStandIn('splunk');
     const server = await stack.deploy(connector);
     const dead = await Promise.all(HTTP_KINDS.map((kind) => addSink(server.tenantId, { kind, url: hanging.url })));
@@ -158,6 +159,10 @@ describe.concurrent('delivery', () => {
     await caughtUp(server.tenantId, await addSink(server.tenantId, siem.settings));
     // Their first requests have not even timed out.
     for (const sink of dead) expect(await sink.read()).toMatchObject({ deliveredSeq: 0, lastError: null });
+
+    // Deleting one frees its job, or a tenant could take every place with sinks that no longer count against it.
+    for (const sink of dead) await stack.api('DELETE', sink.path);
+    await vi.waitUntil(() => closed === 5, { timeout: 10_000 });
   });
 
   test('a webhook gets a secret once, keeps its id on a retry, takes smaller batches on 413, and stops on 410', async () => {
@@ -289,13 +294,13 @@ describe.concurrent('the API', () => {
     const tokenOf = async (owner, role) =>
       bodyOf(await stack.api('POST', `/tenants/${owner}/tokens`, { name: role, role })).token;
     const [viewer, stranger] = [await tokenOf(tenantId, 'viewer'), await tokenOf(otherId, 'owner')];
-    for (const [method, path, body] of [
-      ['GET', ''],
-      ['GET', '/set-aside'],
-      ['PATCH', '', { enabled: false }],
-      ['POST', '/test'],
-      ['POST', '/replay', { from: '2020-01-01T00:00:00Z' }],
-      ['DELETE', ''],
+    for (const { method, path = '', body } of [
+      { method: 'GET' },
+      { method: 'GET', path: '/set-aside' },
+      { method: 'PATCH', body: { enabled: false } },
+      { method: 'POST', path: '/test' },
+      { method: 'POST', path: '/replay', body: { from: '2020-01-01T00:00:00Z' } },
+      { method: 'DELETE' },
     ]) {
       const statusOf = async (owner, token) =>
         (await stack.api(method, `/tenants/${owner}/sinks/${id}${path}`, body, { token })).status;

@@ -4,7 +4,7 @@ import { randomUUIDv7 } from 'node:crypto';
 import type { Prisma, Sink, Tx } from '@fusegate/prisma';
 import { recordChange } from '../audit/change.ts';
 import { readCheckpoint, readEntries } from './entries.ts';
-import { openChannel, type SinkDeps } from './open.ts';
+import { openChannel, revisionOf, type SinkDeps } from './open.ts';
 import { runRound, type Progress } from './round.ts';
 
 export const CHECKPOINT_EVERY_MS = 10_000;
@@ -82,15 +82,23 @@ async function attempt(deps: SinkDeps, sink: Sink, signal: AbortSignal): Promise
   }
 }
 
-export async function deliver(
-  deps: SinkDeps,
-  { sinkId, lane, signal }: { sinkId: string; lane: Lane; signal: AbortSignal },
-): Promise<void> {
+interface Delivery {
+  sinkId: string;
+  lane: Lane;
+  signal: AbortSignal;
+  /** The rounds under way on this node, by revision. Aborting one frees the job's place. */
+  underWay: Map<string, AbortController>;
+}
+
+export async function deliver(deps: SinkDeps, { sinkId, lane, signal, underWay }: Delivery): Promise<void> {
   for (let rounds = 0; rounds < ROUNDS_PER_JOB && !signal.aborted; rounds++) {
     const sink = await deps.db.unscoped.sink.findUnique({ where: { id: sinkId } });
     if (!sink?.enabled || (sink.retryAt?.getTime() ?? 0) > deps.now()) return;
     if (lane !== (sink.failures > 0 ? 'failing-sinks' : 'sinks')) return;
-    const progress = await attempt(deps, sink, signal);
+    const revised = new AbortController();
+    underWay.set(revisionOf(sink), revised);
+    const progress = await attempt(deps, sink, AbortSignal.any([signal, revised.signal]));
+    underWay.delete(revisionOf(sink));
     // A request that we cut off ourselves is not the sink's failure.
     if (signal.aborted && progress.seq <= sink.deliveredSeq) return;
     await save(deps, sink, signal.aborted ? { ...progress, failure: undefined } : progress);

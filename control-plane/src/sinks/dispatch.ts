@@ -30,14 +30,17 @@ async function addDueJobs({ db, jobs, now }: DispatchDeps): Promise<boolean> {
 /** For the `jobs` role. */
 export function startSinks(deps: DispatchDeps): AsyncDisposable {
   const running = new AsyncDisposableStack();
+  const underWay = new Map<string, AbortController>();
   for (const lane of ['sinks', 'failing-sinks'] as const) {
     const concurrency = CONCURRENCY[lane];
-    running.use(deps.jobs.work(lane, { concurrency }, (sinkId, signal) => deliver(deps, { sinkId, lane, signal })));
+    running.use(
+      deps.jobs.work(lane, { concurrency }, (sinkId, signal) => deliver(deps, { sinkId, lane, signal, underWay })),
+    );
   }
 
   const stopping = new AbortController();
   let noticed = new AbortController();
-  deps.notices.listen(() => noticed.abort());
+  deps.notices.listen((notice) => (underWay.get(notice)?.abort(), noticed.abort()));
 
   async function poll(): Promise<void> {
     let wasFailing = false;

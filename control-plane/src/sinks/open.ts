@@ -27,6 +27,11 @@ export function tokenPlace(sink: Pick<Sink, 'id' | 'tenantId' | 'url'>): Paramet
   return { tenantId: sink.tenantId, serverId: sink.id, name: `sink ${sink.url}` };
 }
 
+/** Announced when that revision ends, so that its delivery stops at once. */
+export function revisionOf({ id, revision }: Sink): string {
+  return `sink ${id} ${revision}`;
+}
+
 export async function loadSinkPolicy(db: Database, tenantId: string): Promise<EgressPolicy> {
   return tenantId === INSTALLATION ? { tenantId, allowHosts: null } : loadTenantPolicy(db, tenantId);
 }
@@ -35,5 +40,5 @@ export async function openChannel(deps: SinkDeps, sink: Sink, signal: AbortSigna
   const { db, keyring, egress, now } = deps;
   const policy = await loadSinkPolicy(db, sink.tenantId);
   const token = sink.ciphertext ? keyring.decrypt(tokenPlace(sink), sink.ciphertext) : undefined;
-  return OPENERS[sink.kind]({ egress, policy, url: sink.url, token, now, signal }, `${sink.id} ${sink.revision}`);
+  return OPENERS[sink.kind]({ egress, policy, url: sink.url, token, now, signal }, revisionOf(sink));
 }

@@ -24,7 +24,7 @@ export interface Intake {
 export interface StandIn extends Intake, AsyncDisposable {
   settings: { kind: string; url: string; token?: string };
   stop(): Promise<void>;
-  resume(): Promise<void>;
+  resume(): Promise<unknown>;
 }
 
 export async function serve(
@@ -44,7 +44,7 @@ export async function serve(
     ...intake,
     settings: settingsAt(port),
     stop,
-    resume: async () => void (await once(server.listen(port, '127.0.0.1'), 'listening')),
+    resume: () => once(server.listen(port, '127.0.0.1'), 'listening'),
     [Symbol.asyncDispose]: stop,
   };
 }

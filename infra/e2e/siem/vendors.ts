@@ -7,7 +7,7 @@ import { POISON, type Json, type Trouble } from './stand-in.ts';
 export interface Posted {
   headers: IncomingHttpHeaders;
   body: string;
-  take(record: Json): void;
+  take: (record: Json) => void;
   /** Asked of a vendor that can throttle part of a request. */
   trouble?: Trouble;
 }

@@ -8,7 +8,7 @@ import { recordChange } from '../../audit/change.ts';
 import { findSeqBefore } from '../../audit/read.ts';
 import type { Deps } from '../../deps.ts';
 import { endpointOfSink } from '../address.ts';
-import { loadSinkPolicy, tokenPlace } from '../open.ts';
+import { loadSinkPolicy, revisionOf, tokenPlace } from '../open.ts';
 import { createWebhookSecret } from '../signed-webhook.ts';
 import type { changesSchema, newSinkSchema } from './shapes.ts';
 
@@ -91,7 +91,7 @@ async function revise(
     if (!row) throw new Fault('conflict', 'The sink was changed meanwhile. Try again.');
     return row;
   });
-  await notices.announce(id);
+  await notices.announce(revisionOf(sink));
   return revised;
 }
 
@@ -126,11 +126,13 @@ export async function replaySink(deps: Deps, scope: SinkScope, from: Date): Prom
   });
 }
 
-export async function deleteSink({ db }: Deps, scope: SinkScope): Promise<void> {
+export async function deleteSink({ db, notices }: Deps, scope: SinkScope): Promise<void> {
   const { tenantId, sinkId } = scope;
-  await db.asTenant(tenantId, async (tx) => {
-    const { name, kind } = await findSink(tx, sinkId);
+  const deleted = await db.asTenant(tenantId, async (tx) => {
+    const sink = await findSink(tx, sinkId);
     await tx.sink.deleteMany({ where: { id: sinkId } });
-    await recordChange(tx, scope, { type: 'sink.deleted', sinkId, name, kind });
+    await recordChange(tx, scope, { type: 'sink.deleted', sinkId, name: sink.name, kind: sink.kind });
+    return sink;
   });
+  await notices.announce(revisionOf(deleted));
 }

@@ -13,6 +13,8 @@ const redisUrl = process.env.TEST_REDIS_URL;
 const log = pino({ enabled: false });
 const patiently = { timeout: 40_000 };
 
+const stopLater = (worker) => onTestFinished(() => worker[Symbol.asyncDispose]());
+
 async function openOnRedis(url, installationId) {
   const client = await connectRedis(url, log);
   onTestFinished(() => client.disconnect());
@@ -32,8 +34,8 @@ test('a key runs once however often it is added, on one node, and can be added a
   const gate = Promise.withResolvers();
   const run = (key) => (started.push(key), gate.promise);
   for (const jobs of nodes) await jobs.add('mail', '1');
-  await using _first = nodes[0].work('mail', { concurrency: 5 }, run);
-  await using _second = nodes[1].work('mail', { concurrency: 5 }, run);
+  stopLater(nodes[0].work('mail', { concurrency: 5 }, run));
+  stopLater(nodes[1].work('mail', { concurrency: 5 }, run));
   await expect.poll(() => started).toEqual(['1']);
 
   for (const jobs of nodes) await jobs.add('mail', '1');
@@ -49,7 +51,7 @@ test('a worker keeps to its concurrency, and a failure stops nothing', async () 
   const started = [];
   const gate = Promise.withResolvers();
   for (const key of ['a', 'b', 'c']) await jobs.add('mail', key);
-  await using _ = jobs.work('mail', { concurrency: 2 }, (key) => (started.push(key), gate.promise));
+  stopLater(jobs.work('mail', { concurrency: 2 }, (key) => (started.push(key), gate.promise)));
   await expect.poll(() => started).toEqual(['a', 'b']);
   gate.reject(new Error('broken'));
   await expect.poll(() => started).toEqual(['a', 'b', 'c']);
@@ -99,8 +101,8 @@ test.runIf(redisUrl)('jobs resume after Redis was away past the drain delay, and
   const jobs = await openOnRedis(redisUrl.replace(`:${redis.port}`, `:${before.port}`), installationId);
   const direct = await openOnRedis(redisUrl, installationId);
   const seen = [];
-  await using _worker = jobs.work('mail', { concurrency: 2 }, async (key) => seen.push(key));
-  await using _repeating = jobs.repeat('sweep', 100, async () => seen.push('sweep'));
+  stopLater(jobs.work('mail', { concurrency: 2 }, async (key) => seen.push(key)));
+  stopLater(jobs.repeat('sweep', 100, async () => seen.push('sweep')));
   await jobs.add('mail', 'before');
   await expect.poll(() => seen, patiently).toEqual(expect.arrayContaining(['before', 'sweep']));
 
