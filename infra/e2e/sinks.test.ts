@@ -242,8 +242,8 @@ describe.concurrent('delivery', () => {
   test("the operator's own log has sinks too", async () => {
     await using siem = await startStandIn('otlp');
     const { id } = bodyOf(await stack.api('POST', '/operator/sinks', siem.settings));
-    await until(() => siem.taken.some(({ type }) => type === 'sink.created'));
-    expect(siem.taken).toContainEqual(expect.objectContaining({ type: 'sink.created', sinkId: id }));
+    await until(() => siem.taken.some(({ sinkId }) => sinkId === id));
+    expect(siem.taken.find(({ sinkId }) => sinkId === id)).toMatchObject({ type: 'sink.created', kind: 'otlp' });
     expect((await stack.api('DELETE', `/operator/sinks/${id}`)).status).toBe(204);
   });
 });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from 'bullmq';
 import type { Log } from '../log.ts';
 import type { RedisStore } from '../redis.ts';
@@ -5,6 +6,7 @@ import type { Queue } from './jobs.ts';
 
 /** The job of a node that died is taken over after its lock and at most two checks. */
 const TIMING = { lockDuration: 10_000, lockRenewTime: 2500, stalledInterval: 2500, runRetryDelay: 1000 };
+const CLOSE_WAIT_MS = 2000;
 
 export async function queuesInRedis(store: RedisStore, log: Log): Promise<(name: string) => Queue> {
   // Loaded here, so that it does not slow the start of an embedded node.
@@ -69,7 +71,10 @@ export async function queuesInRedis(store: RedisStore, log: Log): Promise<(name:
             abortAll();
             await Promise.all([...running.values()].map(({ ended }) => ended));
             // Closing in good order hands the keys back at once, but would wait for a Redis that is away.
-            await worker.close(connection.status !== 'ready');
+            await Promise.race([
+              worker.close(connection.status !== 'ready'),
+              sleep(CLOSE_WAIT_MS, null, { ref: false }),
+            ]);
             connection.disconnect();
           },
         };

@@ -114,6 +114,7 @@ test.runIf(redisUrl)('jobs resume after Redis was away past the drain delay, and
   await direct.client.del(await direct.client.keys(`fusegate:${installationId}:*`));
   seen.length = 0;
 
+  // This closes just before the workers stop, which they must do all the same.
   const after = await listen(relay(), '127.0.0.1', before.port);
   onTestFinished(() => after[Symbol.dispose]());
   await expect.poll(() => jobs.add('mail', 'after'), patiently).toBeUndefined();
