@@ -9,6 +9,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([
   ['neighbours', () => import('./neighbours.ts')],
   ['memory', () => import('./memory.ts')],
   ['audit', () => import('./audit.ts')],
+  ['sinks', () => import('./sinks.ts')],
 ]);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : ['calls'];
