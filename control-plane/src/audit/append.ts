@@ -47,23 +47,27 @@ export async function append(
   const { records, head: end } = extendChain(head, events);
   const summaries = summarise(events);
   const mark = createMarker();
-  const rows: Prisma.Sql[] = [];
+  const blocks: Prisma.AuditBlockCreateManyInput[] = [];
   for (let from = 0; from < events.length; from += BLOCK_EVENTS) {
     const to = Math.min(from + BLOCK_EVENTS, events.length);
-    const [oldest, newest] = [from, to - 1].map((index) => eventTimeOf(events[index] ?? ''));
-    rows.push(Prisma.sql`(
-      ${tenantId}::uuid, ${head.seq + from + 1}, ${head.seq + to}, ${oldest}::timestamptz, ${newest}::timestamptz,
-      ${`{${to === events.length ? batchIds.join() : ''}}`}::text::uuid[],
-      ${mark(summaries.slice(from, to))}, ${records.slice(from, to).join('\n')})`);
+    blocks.push({
+      tenantId,
+      firstSeq: head.seq + from + 1,
+      lastSeq: head.seq + to,
+      oldest: eventTimeOf(events[from] ?? ''),
+      newest: eventTimeOf(events[to - 1] ?? ''),
+      batchIds: to === events.length ? batchIds : [],
+      marks: mark(summaries.slice(from, to)),
+      records: records.slice(from, to).join('\n'),
+    });
   }
   const isSpanFull = end.seq - head.spannedSeq >= SPAN_EVENTS;
-  await tx.$executeRaw`
-    WITH moved AS (
-      UPDATE audit_heads SET seq = ${end.seq}, hash = ${end.hash}, spanned_seq = ${isSpanFull ? end.seq : head.spannedSeq}
-      WHERE tenant_id = ${tenantId}::uuid
-    )
-    INSERT INTO audit_blocks (tenant_id, first_seq, last_seq, oldest, newest, batch_ids, marks, records)
-    VALUES ${Prisma.join(rows)}`;
+  await tx.auditHead.updateMany({
+    where: { tenantId },
+    data: { ...end, spannedSeq: isSpanFull ? end.seq : head.spannedSeq },
+  });
+  // Not a raw query, whose parameters Prisma would serialise as JSON and parse again.
+  await tx.auditBlock.createMany({ data: blocks });
   if (isSpanFull) await closeSpan(tx, head);
   await rollUp(tx, tenantId, { events, summaries });
 }

@@ -14,8 +14,10 @@ export const GRAINS = {
   day: { stepMs: 86_400_000, keptMs: 92 * 86_400_000 },
 };
 
+const ZEROS = Array.from({ length: HISTOGRAM + LATENCY_BOUNDS_MS.length + 1 }, () => 0);
+
 export function noCounts(): number[] {
-  return Array.from({ length: HISTOGRAM + LATENCY_BOUNDS_MS.length + 1 }, () => 0);
+  return ZEROS.slice();
 }
 
 function eachCount(expression: (index: number) => string): Prisma.Sql {
