@@ -40,7 +40,8 @@ beforeAll(async () => {
   }
   project = await writeProject({ 'src/server.ts': SOURCE, 'src/billing.ts': BILLING });
   await project.run('remote', stack.url, '--token', server.deployToken);
-  expect(await project.run('deploy')).toMatchObject({ code: 0 });
+  const { code, stderr } = await project.run('deploy');
+  if (code !== 0) throw new Error(stderr);
 }, 60_000);
 
 afterAll(async () => {
@@ -96,6 +97,13 @@ test("a failed call is explained with its output, its request and a stack in the
 test("the caller's identity token is masked", async () => {
   const { logs } = await reportOf(server, await call(server, 'headers'));
   expect(logs[0].text).toContain('"authorization":"Bearer [REDACTED]"');
+});
+
+test("a secret in a request's host is masked", async () => {
+  const tool = `f.query('get').handle(async () => (await fetch('http://' + sdk.requireCredential('HOST'))).status)`;
+  const secretive = await stack.deploy(withTools(tool), { secrets: { HOST: new URL(backend.url).host } });
+  const { logs } = await reportOf(secretive, await call(secretive, 'get'));
+  expect(logs).toMatchObject([{ request: { host: '[REDACTED]', status: 402 } }]);
 });
 
 test('a call that the gateway ends says why', async () => {
@@ -241,4 +249,15 @@ test('an admin captures arguments and results for a time, and each step is audit
     { type: 'capture.read', callId: during, principal: { name: 'admin' } },
     { type: 'capture.read', callId: long },
   ]);
+});
+
+test('a restart loses no line, and the CLI follows on after it', async () => {
+  await reportOf(server, await call(server, 'say', { text: 'first' }));
+  await using cli = startCli(['logs', '-n', '1', '--json'], { cwd: project.path });
+  const texts = () => cli.output().match(/(?<="text":")\w+/g);
+  await expect.poll(texts, WAIT).toEqual(['first']);
+  await call(server, 'say', { text: 'second' });
+  await stack.restart();
+  await call(server, 'say', { text: 'third' });
+  await expect.poll(texts, WAIT).toEqual(['first', 'second', 'third']);
 });
