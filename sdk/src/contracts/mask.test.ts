@@ -2,9 +2,9 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createMasker, maskStrings } from './mask.ts';
 
-test('no secret survives, however secrets overlap', () => {
+test('no secret survives, however secrets overlap', async () => {
   const text = (minLength, maxLength) => fc.string({ unit: fc.constantFrom('a', 'b'), minLength, maxLength });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(text(6, 9), { maxLength: 4 }), text(0, 200), (secrets, written) => {
       const masked = createMasker(secrets)(written);
       expect(secrets.filter((secret) => masked.includes(secret))).toEqual([]);
