@@ -2,7 +2,6 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { afterAll, expect, test } from 'vitest';
-import { withTools } from './bundles.ts';
 import { bodyOf, send } from './http.ts';
 import { startStack } from './stack.ts';
 import { modernRequest, openStream } from './streams.ts';
@@ -34,11 +33,12 @@ const listen = (token, params) =>
 test("a principal's large open requests are capped, until one ends, and another's still pass", async () => {
   const { token } = await mint();
   const large = { padding: Array(1e6).fill(0) };
-  const [first, ...others] = [await listen(token, large), await listen(token, large), await listen(token, large)];
-  using _second = others[0];
+  const first = await listen(token, large);
+  using second = await listen(token, large);
+  using third = await listen(token, large);
   using small = await listen(token);
   using neighbour = await listen(server.token, large);
-  expect([first, ...others, small, neighbour].map(({ status }) => status)).toEqual([200, 200, 429, 200, 200]);
+  expect([first, second, third, small, neighbour].map(({ status }) => status)).toEqual([200, 200, 429, 200, 200]);
   first[Symbol.dispose]();
   await expect.poll(async () => (await server.rpc('ping', large, { token })).status, patiently).toBe(200);
 });

@@ -46,7 +46,9 @@ test('whatever it takes for a request, the SDK takes for one of the same era', a
 
 test('any JSON gets a verdict', async () => {
   await fc.assert(
-    fc.property(fc.json(), (text) => void expect(parseRequest(text, {}).kind).toBe('malformed')),
+    fc.property(fc.json(), (text) => {
+      expect(parseRequest(text, {}).kind).toBe('malformed');
+    }),
     { seed: 1 },
   );
 });

@@ -100,7 +100,8 @@ export function createWatch(deps: WatchDeps): Watch {
   /** Updates that come faster than they can be told are told together, and each only once. */
   function noteUpdate(serverId: string, uri: string): void {
     const known = updated.get(serverId);
-    if (known) return void (known.size < MAX_UPDATED && known.add(uri));
+    if (known && known.size < MAX_UPDATED) known.add(uri);
+    if (known) return;
     const [first] = byServer.get(serverId) ?? [];
     if (!first) return;
     const { tenantId } = first.visit.server;
@@ -167,7 +168,10 @@ export function createWatch(deps: WatchDeps): Watch {
     },
     startWaiting(watcher) {
       if (deps.stopping.aborted) return shuttingDown();
-      if (placesOf(watcher).every(([key, max]) => (waiting.get(key) ?? 0) < max)) return void setWaiting(watcher, true);
+      if (placesOf(watcher).every(([key, max]) => (waiting.get(key) ?? 0) < max)) {
+        setWaiting(watcher, true);
+        return undefined;
+      }
       return new Fault('rate_limited', 'Too many streams are open. Close one, or try again in 30 seconds.', {
         retryAfterMs: 30_000,
       });

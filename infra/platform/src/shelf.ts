@@ -43,6 +43,8 @@ export function createRedisShelf(store: RedisStore): Shelf {
       const place = at(tenantId, key);
       await renewing(place, value === undefined ? client.hdel(place, name) : client.hset(place, name, value));
     },
-    remove: async (tenantId, key) => void (await client.del(at(tenantId, key))),
+    async remove(tenantId, key) {
+      await client.del(at(tenantId, key));
+    },
   };
 }
