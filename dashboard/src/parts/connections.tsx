@@ -6,7 +6,7 @@ import { Named, Time } from '../ui/text.tsx';
 type Connection = Item<'GET /me/connections'>;
 
 export function AgentName({ clientName, clientId }: Connection): ReactNode {
-  return <Named name={clientName}>{clientId}</Named>;
+  return <Named name={clientName}>{clientId !== clientName && clientId}</Named>;
 }
 
 export const CONNECTION_COLUMNS = {

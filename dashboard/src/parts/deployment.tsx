@@ -29,9 +29,10 @@ export function DeploymentStatus({ deployment }: { deployment: Deployment }): Re
   return <Status tone={tone}>{text}</Status>;
 }
 
-export function ChangeCounts({ counts }: Pick<Deployment, 'counts'>): ReactNode {
+export function ChangeCounts({ counts, baseId }: Deployment): ReactNode {
+  if (!baseId) return <Quiet>First deployment</Quiet>;
   const found = Object.entries(SEVERITY_TONES).filter(([severity]) => counts?.[severity]);
-  if (found.length === 0) return <Quiet>{counts ? 'Same contract' : 'First deployment'}</Quiet>;
+  if (found.length === 0) return <Quiet>Same contract</Quiet>;
   return (
     <span className="row">
       {found.map(([severity, tone]) => (
@@ -44,11 +45,12 @@ export function ChangeCounts({ counts }: Pick<Deployment, 'counts'>): ReactNode 
 }
 
 function Edit({ description, before, after }: { description: string; before?: string; after?: string }): ReactNode {
-  if (before === undefined && after === undefined) return description;
+  const sentence = description.charAt(0).toUpperCase() + description.slice(1);
+  if (before === undefined && after === undefined) return sentence;
   // A description cuts long values short, and a reworded text is where an instruction to the agent would hide.
   return (
     <div className="stack tight">
-      {description}
+      {sentence}
       <div className="edit">
         {before !== undefined && <del className="danger">{before}</del>}
         {after !== undefined && <ins className="good">{after}</ins>}
@@ -62,7 +64,7 @@ export function Diff({ deploymentId, from }: { deploymentId: string; from?: stri
   const { id: serverId } = useServer();
   return (
     <Loaded query={useApi('GET /servers/{serverId}/deployments/{deploymentId}/diff', { serverId, deploymentId, from })}>
-      {({ changes, counts, baseId }) => (
+      {({ changes, counts }) => (
         <>
           {Object.values(counts).reduce((sum, count) => sum + count, 0) > changes.length && (
             <Notice tone="warning">Only the {changes.length} most severe changes are shown.</Notice>
@@ -75,13 +77,7 @@ export function Diff({ deploymentId, from }: { deploymentId: string; from?: stri
               Class: ({ severity }) => <Badge tone={SEVERITY_TONES[severity]}>{formatCode(severity)}</Badge>,
               Change: (change) => <Edit {...change} />,
             }}
-            empty={
-              baseId ? (
-                <Empty title="The contract is the same" text="Only code differs, which a contract does not show." />
-              ) : (
-                <Empty title="Nothing to compare with" text="This was the server's first deployment." />
-              )
-            }
+            empty={<Empty title="The contract is the same" text="Only code differs, which a contract does not show." />}
           />
         </>
       )}

@@ -82,7 +82,7 @@ function Breakdown({ report, ofServer }: { report: Report; ofServer: string | un
   const describe = ({ length }: unknown[]): string | undefined =>
     length < TOP ? undefined : `The ${TOP} with the most calls.`;
   return (
-    <>
+    <div className="stack loose measures">
       {!ofServer && (
         <Section title="By server" description={describe(report.servers)}>
           <Table
@@ -122,7 +122,7 @@ function Breakdown({ report, ofServer }: { report: Report; ofServer: string | un
           }}
         />
       </Section>
-    </>
+    </div>
   );
 }
 

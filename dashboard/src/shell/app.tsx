@@ -58,10 +58,10 @@ function Shell(): ReactNode {
             </Route>
             <Route component={NotFound} />
           </Switch>
+          <Dialogs />
         </Boundary>
         <Toasts />
       </main>
-      <Dialogs />
     </div>
   );
 }

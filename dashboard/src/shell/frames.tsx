@@ -1,5 +1,5 @@
-import type { ReactNode } from 'react';
-import { Link, Route, Switch } from 'wouter';
+import { useEffect, useRef, type ReactNode } from 'react';
+import { Link, Route, Switch, useLocation } from 'wouter';
 import { useApi } from '../api/queries.ts';
 import { SERVER_TABS, TENANT_PAGES } from '../pages/index.ts';
 import { Notice } from '../ui/layout.tsx';
@@ -11,6 +11,11 @@ import { tenantPath } from './urls.ts';
 
 function ServerTabs({ server }: { server: Server }): ReactNode {
   const base = tenantPath(server.tenantId, `servers/${server.id}`);
+  const [location] = useLocation();
+  const tabs = useRef<HTMLElement>(null);
+  useEffect(() => {
+    tabs.current?.querySelector('[aria-current]')?.scrollIntoView({ block: 'nearest', inline: 'center' });
+  }, [location]);
   return (
     <ServerContext value={server}>
       <div className="server-head">
@@ -20,7 +25,7 @@ function ServerTabs({ server }: { server: Server }): ReactNode {
           <h1>{server.name}</h1>
           {!server.enabled && <Badge tone="danger">Disabled</Badge>}
         </div>
-        <nav className="tabs" aria-label="Server">
+        <nav ref={tabs} className="tabs" aria-label="Server">
           <PageLinks base={base} pages={SERVER_TABS} />
         </nav>
       </div>

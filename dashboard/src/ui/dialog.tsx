@@ -1,6 +1,7 @@
 // One dialog at a time, kept above the pages: a token that is shown once must outlive the row or button that led to it.
-import { useEffect, useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
+import { use, useEffect, useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
+import { ServerContext, TenantContext } from '../shell/scope.ts';
 import { Code } from './code.tsx';
 import { Form, type FormProps } from './form.tsx';
 import { Notice, Warnings } from './layout.tsx';
@@ -125,8 +126,15 @@ interface OpenerProps {
 }
 
 export function Opener({ dialog, look, children }: OpenerProps): ReactNode {
+  // The dialog is drawn outside this page, and takes the page's tenant and server with it.
+  const [tenant, server] = [use(TenantContext), use(ServerContext)];
+  const scoped = (
+    <TenantContext value={tenant}>
+      <ServerContext value={server}>{dialog}</ServerContext>
+    </TenantContext>
+  );
   return (
-    <button type="button" className={`button ${look ?? ''}`} aria-haspopup="dialog" onClick={() => openDialog(dialog)}>
+    <button type="button" className={`button ${look ?? ''}`} aria-haspopup="dialog" onClick={() => openDialog(scoped)}>
       {children}
     </button>
   );

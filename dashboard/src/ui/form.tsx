@@ -12,6 +12,8 @@ export interface FormProps<Result> {
   danger?: boolean;
   /** For a role that may only look. */
   readOnly?: boolean;
+  /** What the fields start from. When it changes, they start again. */
+  saved?: unknown;
   /** Beside the button. */
   secondary?: ReactNode;
   children?: ReactNode;
@@ -19,7 +21,7 @@ export interface FormProps<Result> {
 
 /** A refusal is shown in the API's own words, and what was typed stays. */
 export function Form<Result>(props: FormProps<Result>): ReactNode {
-  const { submit, onSubmit, onDone = () => toast('Saved'), danger, readOnly, secondary, children } = props;
+  const { submit, onSubmit, onDone = () => toast('Saved'), danger, readOnly, saved, secondary, children } = props;
   const { mutateAsync, error, isPending } = useChange(onSubmit);
   function send(event: SyntheticEvent<HTMLFormElement>): void {
     event.preventDefault();
@@ -29,7 +31,7 @@ export function Form<Result>(props: FormProps<Result>): ReactNode {
   return (
     <form className="stack" onSubmit={send}>
       {children && (
-        <fieldset className="stack" disabled={readOnly}>
+        <fieldset key={JSON.stringify(saved)} className="stack" disabled={readOnly}>
           {children}
         </fieldset>
       )}

@@ -48,7 +48,7 @@ function Failure({ error, retry }: { error: Error; retry: () => void }): ReactNo
   );
 }
 
-/** The loading and error states of whatever is read from the API. A failed refresh keeps what was shown. */
+/** The loading and error states of whatever is read from the API. An outage leaves what was shown. */
 export function Loaded<Data>({
   query,
   children,
@@ -56,7 +56,9 @@ export function Loaded<Data>({
   query: Query<Data>;
   children: (data: Data) => ReactNode;
 }): ReactNode {
-  const { data, error } = query;
+  const { error } = query;
+  const isGone = error instanceof ApiError && [401, 403, 404].includes(error.status);
+  const data = isGone ? undefined : query.data;
   return (
     <>
       {error && <Failure error={error} retry={() => query.refetch()} />}

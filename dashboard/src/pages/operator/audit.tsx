@@ -1,19 +1,16 @@
 import type { ReactNode } from 'react';
 import { Link, useParams } from 'wouter';
 import { useAll } from '../../api/queries.ts';
-import type { Door } from '../../parts/audit/door.ts';
-import { Retention } from '../../parts/audit/retention.tsx';
+import { operatorDoor, OWN_LOG } from '../../parts/audit/door.ts';
 import { AuditSearch, Export } from '../../parts/audit/search.tsx';
 import { Dialog, Opener } from '../../ui/dialog.tsx';
 import { Page } from '../../ui/layout.tsx';
 import { Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/text.tsx';
 
-const OWN_LOG = '00000000-0000-0000-0000-000000000000';
-
 export function OperatorAudit(): ReactNode {
   const { logId = OWN_LOG } = useParams();
-  const door: Door = { base: '/audit/logs/{logId}', ids: { logId } };
+  const door = operatorDoor(logId);
   const deleted = useAll('GET /audit/logs', {}).data?.filter(({ deletedAt }) => deletedAt) ?? [];
   const choose = (
     <Dialog title="Logs of deleted tenants">
@@ -38,7 +35,7 @@ export function OperatorAudit(): ReactNode {
           ? "Operator's log"
           : `Log of ${deleted.find(({ id }) => id === logId)?.deletedName ?? 'a tenant'}`
       }
-      description={logId === OWN_LOG && 'Accounts, sign-ins and whatever else belongs to no tenant.'}
+      description={logId === OWN_LOG && 'Accounts, sign-ins and all that an operator does.'}
       actions={
         <>
           {deleted.length > 0 && <Opener dialog={choose}>Deleted tenants</Opener>}
@@ -47,7 +44,6 @@ export function OperatorAudit(): ReactNode {
       }
     >
       <AuditSearch door={door} />
-      <Retention door={door} />
     </Page>
   );
 }

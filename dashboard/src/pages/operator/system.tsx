@@ -2,6 +2,8 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Output } from '../../api/client.ts';
 import { useApi, useList } from '../../api/queries.ts';
+import { operatorDoor, OWN_LOG } from '../../parts/audit/door.ts';
+import { Retention } from '../../parts/audit/retention.tsx';
 import { useTenants } from '../../parts/lookups.ts';
 import { AddSink, KINDS, type SinkDoor } from '../../parts/sinks/forms.tsx';
 import { PROGRESS_COLUMNS, SinkList } from '../../parts/sinks/list.tsx';
@@ -72,6 +74,7 @@ export function System(): ReactNode {
       >
         <SinkList door={OWN_SINKS} canManage />
       </Section>
+      <Retention title="Retention of the operator's log" door={operatorDoor(OWN_LOG)} />
     </Page>
   );
 }

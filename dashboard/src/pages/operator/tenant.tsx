@@ -51,7 +51,7 @@ function Quotas({ tenantId }: { tenantId: string }): ReactNode {
       <Loaded query={useApi('GET /tenants/{tenantId}/limits', { tenantId })}>
         {({ limits }) => (
           <Form
-            key={JSON.stringify(limits)}
+            saved={limits}
             submit="Save"
             onSubmit={(values) =>
               call('PUT /tenants/{tenantId}/limits', { tenantId, body: { limits: readQuotas(values) } })
@@ -111,6 +111,7 @@ function Manage({ tenant }: { tenant: Tenant }): ReactNode {
       <Card title="General">
         <Form
           submit="Save"
+          saved={[name, maxServers, rateLimit, egressOpenings]}
           onSubmit={(values) =>
             change({
               name: values.text('name'),

@@ -50,7 +50,7 @@ function Summary({ event }: { event: AuditEvent }): ReactNode {
     <Card title={tool ?? type} description={<code>{callId}</code>} actions={actions}>
       <Facts
         facts={{
-          Outcome: event.outcome ? <Outcome {...event} /> : 'Started, and no end is recorded',
+          Outcome: event.outcome ? <Outcome event={event} /> : 'Started, and no end is recorded',
           Time: <Time value={event.time} exact />,
           Took: durationMs !== undefined && formatMs(durationMs),
           Principal: principal && `${nameOfPrincipal(event)} (${principal.kind})`,

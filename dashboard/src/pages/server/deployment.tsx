@@ -8,7 +8,7 @@ import { useCan, useServer } from '../../shell/scope.ts';
 import { serverPath } from '../../shell/urls.ts';
 import { Confirm, Opener } from '../../ui/dialog.tsx';
 import { Card, Notice, Section } from '../../ui/layout.tsx';
-import { Loaded } from '../../ui/states.tsx';
+import { Empty, Loaded } from '../../ui/states.tsx';
 import { Facts, Time } from '../../ui/text.tsx';
 
 type Hold = NonNullable<Output<'GET /servers/{serverId}/hold'>['hold']>;
@@ -76,7 +76,11 @@ function Details({ deployment, hold }: { deployment: Deployment; hold: Hold | un
         title="Changes to the contract"
         description="Breaking and risky changes are the ones that agents notice."
       >
-        <Diff deploymentId={id} from={baseId ?? undefined} />
+        {baseId || hold ? (
+          <Diff deploymentId={id} from={baseId ?? undefined} />
+        ) : (
+          <Empty title="Nothing to compare with" text="This was the server's first deployment." />
+        )}
       </Section>
     </>
   );

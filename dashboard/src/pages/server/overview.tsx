@@ -1,13 +1,13 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { call } from '../../api/client.ts';
-import { useApi, useChange } from '../../api/queries.ts';
+import { useAll, useApi, useChange } from '../../api/queries.ts';
 import { CLIENTS, describeSetup, toSlug, whyUnreachable } from '../../parts/clients.ts';
 import { HoldNotice, shortHash } from '../../parts/deployment.tsx';
 import { useOffer } from '../../parts/offer.tsx';
 import { Charts } from '../../parts/usage.tsx';
 import { useCan, useMe, useServer } from '../../shell/scope.ts';
-import { PUBLIC_URL, serverPath } from '../../shell/urls.ts';
+import { PUBLIC_URL, serverPath, tenantPath } from '../../shell/urls.ts';
 import { Code } from '../../ui/code.tsx';
 import { useChoice } from '../../ui/filters.tsx';
 import { formatCount } from '../../ui/format.ts';
@@ -104,6 +104,24 @@ function Serving({ deploymentId }: { deploymentId: string }): ReactNode {
   );
 }
 
+function StopNotice(): ReactNode {
+  const { id, tenantId } = useServer();
+  const switches = useAll('GET /tenants/{tenantId}/kill-switches', { tenantId }).data ?? [];
+  const holding = switches.filter(({ serverId }) => (serverId ?? id) === id);
+  if (holding.length === 0) return null;
+  const isWhole = holding.some(({ tool, principalId }) => !tool && !principalId);
+  const view = (
+    <Link className="button" href={tenantPath(tenantId, 'kill-switches')}>
+      View
+    </Link>
+  );
+  return (
+    <Notice tone="warning" action={view}>
+      A kill switch stops {isWhole ? 'every call' : 'some calls'} to this server.
+    </Notice>
+  );
+}
+
 function Traffic(): ReactNode {
   const { id: serverId, tenantId } = useServer();
   const { data } = useApi('GET /tenants/{tenantId}/usage', { tenantId, serverId, range: '24h', top: 1 });
@@ -140,6 +158,7 @@ export function Overview(): ReactNode {
   const { activeDeploymentId } = useServer();
   return (
     <>
+      <StopNotice />
       <HoldNotice />
       {activeDeploymentId ? <Serving deploymentId={activeDeploymentId} /> : <FirstDeploy />}
       <Traffic />

@@ -41,7 +41,8 @@ function SetSecret({ row }: { row?: Row }): ReactNode {
           serverId,
           name: row?.name ?? values.text('name'),
           body: {
-            value: values.exact('value'),
+            // A line break after a key of one line comes from pasting, and would break the header that it goes in.
+            value: values.exact('value').replace(/^\n*(.+)\n*$/, '$1'),
             hosts: values.list('hosts'),
             header: values.optional('header'),
             query: values.optional('query'),

@@ -62,6 +62,7 @@ export function ServerSettings(): ReactNode {
         <Form
           submit="Save"
           readOnly={readOnly}
+          saved={[name, timeoutMs, rateLimit]}
           onSubmit={(values) =>
             change({
               name: values.text('name'),
@@ -82,6 +83,7 @@ export function ServerSettings(): ReactNode {
         <Form
           submit="Save"
           readOnly={readOnly}
+          saved={approval}
           onSubmit={(values) =>
             change({
               approval: values.choice(

@@ -4,7 +4,8 @@ import { urlOf, type Output } from '../../api/client.ts';
 import { useAll, useApi, useList } from '../../api/queries.ts';
 import { GrantCell } from '../../parts/grant.tsx';
 import { useTenant } from '../../shell/scope.ts';
-import { SelectFilter, useFilter } from '../../ui/filters.tsx';
+import { Options } from '../../ui/fields.tsx';
+import { useFilter } from '../../ui/filters.tsx';
 import { Page, Section } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { List, Table } from '../../ui/table.tsx';
@@ -66,7 +67,7 @@ function ServerReview({ serverId }: { serverId: string }): ReactNode {
 
 export function AccessReview(): ReactNode {
   const { id: tenantId } = useTenant();
-  const [chosen] = useFilter('server');
+  const [chosen, choose] = useFilter('server');
   const download = (
     <a className="button" href={urlOf('GET /tenants/{tenantId}/access-review.csv', { tenantId })} download>
       <Download /> Export every server
@@ -79,18 +80,20 @@ export function AccessReview(): ReactNode {
       actions={download}
     >
       <Loaded query={useAll('GET /tenants/{tenantId}/servers', { tenantId })}>
-        {(servers) =>
-          servers[0] ? (
+        {(servers) => {
+          const serverId = chosen || (servers.find(({ activeDeploymentId }) => activeDeploymentId) ?? servers[0])?.id;
+          if (!serverId) return <Empty title="Nothing to review" text="This tenant has no servers yet." />;
+          return (
             <>
               <div className="filters">
-                <SelectFilter name="server" label="Server" options={servers.map(({ id, name }) => [id, name])} />
+                <select aria-label="Server" value={serverId} onChange={({ target }) => choose(target.value)}>
+                  <Options options={servers.map(({ id, name }) => [id, name])} />
+                </select>
               </div>
-              <ServerReview serverId={chosen || servers[0].id} />
+              <ServerReview serverId={serverId} />
             </>
-          ) : (
-            <Empty title="Nothing to review" text="This tenant has no servers yet." />
-          )
-        }
+          );
+        }}
       </Loaded>
     </Page>
   );

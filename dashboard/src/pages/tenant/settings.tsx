@@ -26,7 +26,7 @@ function SignInPolicy(): ReactNode {
           <Loaded query={query}>
             {({ providerId, maxAgeSeconds }) => (
               <Form
-                key={`${providerId} ${maxAgeSeconds}`}
+                saved={[providerId, maxAgeSeconds]}
                 submit="Save"
                 readOnly={readOnly}
                 onSubmit={(values) => {
@@ -99,7 +99,7 @@ export function TenantSettings(): ReactNode {
       }
     >
       <SignInPolicy />
-      <Retention door={tenantDoor(useTenant().id)} readOnly={!useCan('owner')} />
+      <Retention title="Audit retention" door={tenantDoor(useTenant().id)} readOnly={!useCan('owner')} />
       <Quotas />
       <Issuers />
     </Page>

@@ -6,3 +6,10 @@ export type Door =
 export function tenantDoor(tenantId: string): Door {
   return { base: '/tenants/{tenantId}/audit', ids: { tenantId } };
 }
+
+/** The id of the operator's own log. */
+export const OWN_LOG = '00000000-0000-0000-0000-000000000000';
+
+export function operatorDoor(logId: string): Door {
+  return { base: '/audit/logs/{logId}', ids: { logId } };
+}

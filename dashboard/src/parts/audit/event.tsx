@@ -7,7 +7,7 @@ import { Badge } from '../../ui/text.tsx';
 
 export type AuditEvent = Item<'GET /tenants/{tenantId}/audit/events'>;
 
-export function Outcome({ outcome, refused }: AuditEvent): ReactNode {
+export function Outcome({ event: { outcome, refused } }: { event: AuditEvent }): ReactNode {
   if (!outcome) return null;
   return <Badge tone={outcome === 'ok' ? 'good' : refused ? 'warning' : 'danger'}>{formatCode(outcome)}</Badge>;
 }

@@ -8,13 +8,19 @@ import { Card } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import type { Door } from './door.ts';
 
-export function Retention({ door: { base, ids }, readOnly }: { door: Door; readOnly?: boolean }): ReactNode {
+interface Props {
+  title: string;
+  door: Door;
+  readOnly?: boolean;
+}
+
+export function Retention({ title, door: { base, ids }, readOnly }: Props): ReactNode {
   return (
-    <Card title="Audit retention" description="Older events are removed for good. What remains still verifies.">
+    <Card title={title} description="Older events are removed for good. What remains still verifies.">
       <Loaded query={useApi(`GET ${base}`, ids)}>
         {({ retentionDays, size, pruned }) => (
           <Form
-            key={retentionDays}
+            saved={retentionDays}
             submit="Save"
             readOnly={readOnly}
             onSubmit={(values) =>

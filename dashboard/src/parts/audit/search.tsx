@@ -9,7 +9,7 @@ import { Dialog, Opener } from '../../ui/dialog.tsx';
 import { SelectFilter, TextFilter, TimeFilter } from '../../ui/filters.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { List } from '../../ui/table.tsx';
-import { Named, Time } from '../../ui/text.tsx';
+import { Named, Quiet, Time } from '../../ui/text.tsx';
 import type { Lookup } from '../lookups.ts';
 import type { Door } from './door.ts';
 import { nameOfPrincipal, Outcome, ShowRecord, type AuditEvent } from './event.tsx';
@@ -109,16 +109,14 @@ export function AuditSearch({ door: { base, ids }, servers }: { door: Door; serv
           Event: ({ type }) => <Named name={narrow(type, 'type', type)} />,
           Time: ({ time }) => <Time value={time} exact />,
           By: (event) => narrow(nameOfPrincipal(event), 'principalId', event.principal?.id),
-          ...(servers && {
-            On: ({ serverId, tool }) =>
-              serverId && (
-                <>
-                  {narrow(servers.nameOf(serverId), 'serverId', serverId)}{' '}
-                  {tool && narrow(<code className="chip">{tool}</code>, 'tool', tool)}
-                </>
-              ),
-          }),
-          Outcome: (event) => narrow(<Outcome {...event} />, 'outcome', event.outcome),
+          On: ({ serverId, tool, name, email }) => (
+            <span className="row">
+              {servers && serverId && narrow(servers.nameOf(serverId), 'serverId', serverId)}
+              {tool && narrow(<code className="chip">{tool}</code>, 'tool', tool)}
+              <Quiet>{[name, email].find((text) => typeof text === 'string')}</Quiet>
+            </span>
+          ),
+          Outcome: (event) => narrow(<Outcome event={event} />, 'outcome', event.outcome),
         }}
         actions={(event) => (
           <>

@@ -56,6 +56,7 @@ function Guards({ policy }: { policy: Policy }): ReactNode {
       <Form
         submit="Save"
         readOnly={!useCan('admin')}
+        saved={[policy.circuitBreaker, policy.maxRepeatedFailures]}
         onSubmit={(values) =>
           changePolicy(id, () => ({
             circuitBreaker: values.checked('circuitBreaker'),
@@ -82,15 +83,16 @@ function Guards({ policy }: { policy: Policy }): ReactNode {
 }
 
 export function PolicyPage(): ReactNode {
+  const { id: serverId, egressHosts } = useServer();
   return (
-    <Loaded query={useApi('GET /servers/{serverId}/policy', { serverId: useServer().id })}>
+    <Loaded query={useApi('GET /servers/{serverId}/policy', { serverId })}>
       {(policy) => (
         <>
           <Limits policy={policy} />
           <Dlp policy={policy} />
           <AuditedArguments policy={policy} />
-          <Egress />
-          <Guards key={`${policy.circuitBreaker} ${policy.maxRepeatedFailures}`} policy={policy} />
+          <Egress key={JSON.stringify(egressHosts)} />
+          <Guards policy={policy} />
         </>
       )}
     </Loaded>
