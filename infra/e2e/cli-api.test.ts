@@ -134,7 +134,7 @@ test.concurrent(
     const person = await addPerson(stack, tenantId, 'developer');
     const options = { cwd: folder.path, env: { XDG_CONFIG_HOME: folder.path, MCPFUSION_URL: stack.url } };
     await using login = startCli(['login'], options);
-    await expect.poll(login.output, { timeout: 60_000 }).toContain('shows the code');
+    await expect.poll(() => login.output(), { timeout: 60_000 }).toContain('shows the code');
     const link = new URL(/^http\S+/m.exec(login.output())[0]);
     const xsrf = /name="xsrf" value="(\w+)"/.exec((await person.open(link.href)).text)[1];
     const page = await person.submit(link.origin + link.pathname, {

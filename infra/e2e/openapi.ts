@@ -114,7 +114,7 @@ export function fill({ path, parameters = [] }: Operation, values: Values, query
     ...Object.fromEntries(needed.map(({ name, schema }) => [name, String(sampleOf(schema, name, values))])),
     ...query,
   });
-  return `${path.replaceAll(/\{(\w+)\}/g, (_, name: string) => values[name] ?? randomUUID())}?${search}`;
+  return `${path.replaceAll(/\{(\w+)\}/g, (_, name: string) => values[name] ?? randomUUID())}?${search.toString()}`;
 }
 
 interface IdCase {

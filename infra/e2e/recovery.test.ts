@@ -19,10 +19,7 @@ test(
     await using stack = await startStack();
     const lost = await addPerson(stack, await stack.createTenant());
     bodyOf(await stack.api('PATCH', `/people/${lost.id}`, { operator: true }));
-    if (!TEST_STORES) {
-      await expect(reset(stack.env)).rejects.toThrow('Stop it');
-      await stack.node.stop();
-    }
+    if (!TEST_STORES) await stack.node.stop();
     const { stdout } = await reset(stack.env);
     if (!TEST_STORES) await stack.restart();
 
@@ -39,6 +36,7 @@ test('"admin reset --token" replaces the generated operator token', { timeout: 1
   await using stack = await startStack({ stores: null, env: { FUSEGATE_ADMIN_TOKEN: '' } });
   const tokenIn = (text: string) => /fg_operator_\w+/.exec(text)[0];
   const old = tokenIn(stack.node.output());
+  await expect(reset(stack.env, '--token')).rejects.toThrow('Stop it');
   await stack.node.stop();
   const fresh = tokenIn((await reset(stack.env, '--token')).stdout);
   await stack.restart();

@@ -66,15 +66,23 @@ export function countChanges(changes: Change[]): Counts {
   return counts;
 }
 
+/** An agent reads the characters that a screen hides, so they are written as JSON escapes. */
+function reveal(text: string): string {
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replaceAll(/[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029]/gu, (found) =>
+    found.split('').map(escape).join(''),
+  );
+}
+
 export function describeChanges(changes: Change[]): z.infer<typeof contractDiffSchema> {
   let roomChars = MAX_VALUE_CHARS;
   function toJson(value: unknown): string | undefined {
     if (value === undefined || roomChars < 0) return undefined;
-    const json = JSON.stringify(value);
+    const json = reveal(JSON.stringify(value));
     roomChars -= json.length;
     return roomChars < 0 ? undefined : json;
   }
-  const cut = (text: string): string => text.slice(0, MAX_DESCRIPTION_CHARS).toWellFormed();
+  const cut = (text: string): string => reveal(text.slice(0, MAX_DESCRIPTION_CHARS).toWellFormed());
   return {
     counts: countChanges(changes),
     changes: changes.slice(0, MAX_LISTED_CHANGES).map(({ severity, kind, name, field, description, ...values }) => ({

@@ -96,7 +96,7 @@ export async function openApi(shell: Shell, options: ApiOptions, { isDeploy = fa
       const search = new URLSearchParams({ ...query, limit: '200' });
       const items = [];
       for (;;) {
-        const page = await api.request(`${path}?${search}`, pageSchema);
+        const page = await api.request(`${path}?${search.toString()}`, pageSchema);
         items.push(...page.items);
         if (!page.nextCursor) return items;
         search.set('cursor', page.nextCursor);

@@ -1,8 +1,5 @@
 import type { Command } from 'commander';
-
-function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
+import { collect } from './shell.ts';
 
 /** The options that `create` and `generate` share. */
 export function addContractOptions(command: Command): Command {

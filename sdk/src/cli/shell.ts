@@ -20,6 +20,11 @@ export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, '');
 }
 
+/** The parser of an option that may be repeated. */
+export function collect(value: string, earlier: string[] | undefined): string[] {
+  return [...(earlier ?? []), value];
+}
+
 async function ask(question: string, { isHidden } = { isHidden: false }): Promise<string> {
   // A terminal interface with no output echoes nothing.
   const terminal = createInterface({

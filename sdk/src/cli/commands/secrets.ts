@@ -6,7 +6,7 @@ import * as z from 'zod';
 import { Fault } from '../../contracts/fault.ts';
 import { addApiOptions, openApi, type ApiOptions } from '../api.ts';
 import { report, toMinute, toTable } from '../output.ts';
-import type { Shell } from '../shell.ts';
+import { collect, type Shell } from '../shell.ts';
 
 const secretSchema = z.looseObject({
   name: z.string(),
@@ -63,10 +63,7 @@ export function define(command: Command, shell: Shell): void {
   });
 
   addApiOptions(command.command('set <name>').description('set a secret to what standard input holds'), 'server')
-    .option('--host <host>', 'seal it to this host; repeat for more', (host, others: string[] = []) => [
-      ...others,
-      host,
-    ])
+    .option('--host <host>', 'seal it to this host; repeat for more', collect)
     .option('--header <name>', 'the header that carries a sealed secret (default: Authorization)')
     .option('--query <name>', 'the query parameter that carries it instead')
     .action(async (name: string, options: SetOptions) => {

@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { addApiOptions, openApi, parseId, type ApiOptions } from '../api.ts';
 import { report, toMinute, toTable } from '../output.ts';
-import type { Shell } from '../shell.ts';
+import { collect, type Shell } from '../shell.ts';
 
 const time = z.string().nullable();
 const tokenSchema = z.looseObject({
@@ -56,11 +56,7 @@ export function define(command: Command, shell: Shell): void {
 
   addApiOptions(command.command('create <name>').description('create an agent or deploy token'), 'server')
     .addOption(new Option('--kind <kind>', 'what it is for').choices(['agent', 'deploy']).default('agent'))
-    .option(
-      '--tool <pattern>',
-      'a tool that it may call; repeat for more (default: all)',
-      (pattern, others: string[] = []) => [...others, pattern],
-    )
+    .option('--tool <pattern>', 'a tool that it may call; repeat for more (default: all)', collect)
     .option('--read-only', 'only tools that change nothing')
     .option('--in-url', 'for a client that cannot set headers')
     .option('--expires-at <time>', 'such as 2030-01-31T00:00:00Z')
