@@ -56,6 +56,18 @@ test('a refused caller that keeps trying waits no longer, and gets in when the w
   expect(waits.slice(0, -1)).toEqual(waits.slice(0, -1).sort((a, b) => b - a));
 });
 
+test.each([{ windowMs: 600_000 }, { period: 'day' }])(
+  'bursts far below a limit with %o leave it exact: what was taken in advance is spent or given back',
+  async (window) => {
+    const gate = gateOf({ limit: 40_000, ...window });
+    let admitted = 0;
+    for (let burst = 0; burst < 20; burst++) admitted += (await admitMany(gate, 300 - 14 * burst)).admitted;
+    const takeRest = async () => (admitted += (await admitMany(gate, 20_000)).admitted);
+    await expect.poll(takeRest, { timeout: 30_000 }).toBeGreaterThanOrEqual(40_000);
+    expect(await takeRest()).toBe(40_000);
+  },
+);
+
 test('a quota outlasts a restart', async () => {
   const gate = gateOf({ limit: 5, period: 'month' });
   expect((await admitMany(gate, 3)).admitted).toBe(3);

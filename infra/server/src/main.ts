@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { Fault } from '@fusegate/sdk/contracts';
 import { Command, Option } from 'commander';
 import { pino } from 'pino';
@@ -13,6 +14,8 @@ const distDir = join(import.meta.dirname, '..');
 async function serve(): Promise<void> {
   // The launcher holds a channel to us. If it is killed, nobody could stop us, so we go with it.
   process.on('disconnect', () => process.exit(1));
+  // The live heap is small, so by default V8 would mark all of it several times a second under load.
+  setFlagsFromString('--heap-growing-percent=200');
   const config = readConfig(process.env);
   const log = pino({ level: config.logLevel }, process.stderr);
   const stopped = new Promise((resolve) => {

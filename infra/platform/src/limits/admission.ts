@@ -2,6 +2,7 @@
 // forgotten one window after that time, so a call is counted for up to a bucket too long, and never too short.
 // A quota is the same with one counter, stamped with the start of its period.
 import { createBatcher } from '../batch.ts';
+import { createAdvances, type Advance } from './advances.ts';
 import type { Bound } from './bounds.ts';
 import { createRunning, type Running } from './running.ts';
 
@@ -25,6 +26,7 @@ export type Refusal = { reason: 'backlog_full' } | { reason: 'rate_limited'; lim
 export interface Admitted {
   admitted: number;
   refusal?: Refusal;
+  advance?: Advance;
 }
 
 export interface LimitStore {
@@ -32,7 +34,9 @@ export interface LimitStore {
    * Admits as many of `count` calls as every limit allows, in one atomic step. The rest consume nothing.
    * `running` holds this node's other calls, and must be read before the first `await`.
    */
-  admitCalls(gate: Gate, count: number, running: Running): Promise<Admitted>;
+  admitCalls(gate: Gate, count: number, running: Running, advanceWanted: number): Promise<Admitted>;
+  /** For a store that is a round trip away. */
+  advancing?: { isUp: () => boolean; giveBack: (gate: Gate, advance: Advance) => void };
   /** Tells other nodes how many calls this one is running under a cap. */
   report?(tenantId: string, limitId: string, count: number): void;
 }
@@ -49,15 +53,22 @@ export interface Admission {
 export function createAdmission(store: LimitStore): Admission {
   const running = createRunning(store.report?.bind(store));
 
-  const enqueue = createBatcher(async (_key, gates: Gate[]) => {
+  const { advancing } = store;
+  const advances = advancing && createAdvances(advancing.giveBack);
+
+  const enqueue = createBatcher(async (key, gates: Gate[]) => {
     // The cast holds because a batch is never empty. Its last gate has the newest limits.
-    const answer = store.admitCalls(gates.at(-1) as Gate, gates.length, running);
+    const newest = gates.at(-1) as Gate;
+    const askedAtMs = performance.now();
+    const answer = store.admitCalls(newest, gates.length, running, advances?.wanted(key) ?? 0);
     // Calls hold their places while they are asked about, so that two batches under way cannot take the same ones.
     for (const gate of gates) running.change(gate, 1);
     let admitted = 0;
     try {
-      ({ admitted } = await answer);
-      return await answer;
+      const outcome = await answer;
+      admitted = outcome.admitted;
+      if (outcome.advance) advances?.keep(key, newest, outcome.advance, askedAtMs);
+      return outcome;
     } finally {
       for (const gate of gates.slice(admitted)) running.change(gate, -1);
     }
@@ -65,6 +76,7 @@ export function createAdmission(store: LimitStore): Admission {
 
   return {
     admit(key, gate) {
+      if (advancing?.isUp() && advances?.spend(key)) return Promise.resolve(undefined);
       const { index, answer } = enqueue(key, gate);
       return answer.then(({ admitted, refusal }) => (index < admitted ? undefined : refusal));
     },
