@@ -1,5 +1,5 @@
 // One dialog at a time, kept above the pages: a token that is shown once must outlive the row or button that led to it.
-import { use, useEffect, useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
+import { Fragment, use, useEffect, useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { ServerContext, TenantContext } from '../shell/scope.ts';
 import { Code } from './code.tsx';
@@ -7,10 +7,12 @@ import { Form, type FormProps } from './form.tsx';
 import { Notice, Warnings } from './layout.tsx';
 import { toast } from './toast.tsx';
 
+let openings = 0;
 let setShown: ((dialog: ReactNode) => void) | undefined;
 
 export function openDialog(dialog: ReactNode): void {
-  setShown?.(<div key={Math.random()}>{dialog}</div>);
+  // A new key, so that a dialog which follows another keeps nothing of it.
+  setShown?.(<Fragment key={++openings}>{dialog}</Fragment>);
 }
 
 function closeDialog(): void {

@@ -135,7 +135,10 @@ export function AuditSearch({ door: { base, ids }, servers }: { door: Door; serv
           query.hasNextPage ? (
             <Empty title="Nothing found so far" text="The log is long. Show more to search further back." />
           ) : isFiltered ? (
-            <Empty title="No event matches" text="Each filter must match in full, as tool.call does." />
+            <Empty
+              title="No event matches"
+              text="A filter must match in full, and be spelled as the log spells it: tool.call, billing_get_invoice."
+            />
           ) : (
             <Empty title="No events yet" text="Every call and every change shows here." />
           )
