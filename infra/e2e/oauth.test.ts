@@ -140,16 +140,16 @@ describe('an authorization request', () => {
     });
   });
 
-  test('that is faulty sends nobody on to a site', async () => {
-    const { client_id } = bodyOf(await register({ redirect_uris: ['https://app.example/cb'] }));
-    const { url } = authorizeUrl(stack, {
-      client_id,
-      redirect_uri: 'https://app.example/cb',
-      resource,
-      prompt: 'none',
-    });
+  test.each([
+    ['https://app.example/cb', { prompt: 'none' }, 'login_required'],
+    ['https://app.example/cb', { response_type: 'token' }, 'unsupported_response_type'],
+    ['https://app.example/cb', { response_type: 'code id_token' }, 'unsupported_response_type'],
+    ['some-browser://app.example/cb', { prompt: 'none' }, 'login_required'],
+  ])('that is faulty sends nobody on to %s: %o', async (redirect_uri, params, error) => {
+    const { client_id } = bodyOf(await register({ redirect_uris: [redirect_uri] }));
+    const { url } = authorizeUrl(stack, { client_id, redirect_uri, resource, ...params });
     const { status, headers, text } = await send('GET', url);
-    expect([status, headers.get('location'), text.includes('login_required')]).toEqual([400, null, true]);
+    expect([status, headers.get('location'), text.includes(error)]).toEqual([400, null, true]);
   });
 
   test('asks for a sign-in again after a sign-out', async () => {
@@ -189,6 +189,10 @@ describe('a client', () => {
     'file:///etc/passwd',
     'http://app.example/cb',
     'ftp://app.example/',
+    'microsoft-edge:https://app.example/cb',
+    'x-safari-https://app.example/cb',
+    'googlechromes://app.example/cb',
+    'web+app://cb',
   ])('cannot register %s', async (uri) => expect(await statusOf(register({ redirect_uris: [uri] }))).toBe(400));
 
   test('with a secret must show it, cannot ask for the admin API, and has its name shown as text', async () => {
@@ -224,15 +228,18 @@ describe('a client', () => {
       jwks_uri: `${publisherUrl}/jwks.json`,
     });
     const claims = { iss: client_id, sub: client_id, aud: `${stack.url}/oauth/token`, jti: randomUUID() };
-    const proof = {
+    const prove = async (expiry) => ({
       client_assertion_type: 'urn:ietf:params:oauth:client-assertion-type:jwt-bearer',
       client_assertion: await new SignJWT(claims)
         .setProtectedHeader({ alg: 'RS256', kid: 'one' })
-        .setExpirationTime('2m')
+        .setExpirationTime(expiry)
         .sign(privateKey),
-    };
+    });
+    const proof = await prove('1h');
     const fields = await consent(stack, person, { resource, client_id });
     expect(await statusOf(redeem(fields))).toBe(401);
+    for (const tooLate of [1e15, '100y', '2h'])
+      expect(await statusOf(redeem({ ...fields, ...(await prove(tooLate)) }))).toBe(401);
     expect(await ping(bodyOf(await redeem({ ...fields, ...proof })).access_token)).toBe(200);
     expect(await statusOf(redeem({ ...(await consent(stack, person, { resource, client_id })), ...proof }))).toBe(401);
   });
@@ -429,7 +436,11 @@ test("the device flow gives the CLI a person's role in the admin API, and nothin
   expect(await ping(token)).toBe(401);
 });
 
-test('behind HTTPS every cookie is secure, and registration is limited by address', async () => {
+test('what the OAuth library has to say goes to the log, as JSON', () => {
+  expect(stack.node.output().match(/^oidc-provider.*/gm)).toBeNull();
+});
+
+test('behind HTTPS cookies are secure, the egress guard holds, and registration is limited by address', async () => {
   const url = 'https://fusegate.example';
   await using inner = await startStack({ env: { FUSEGATE_PUBLIC_URL: url } });
   const proxy = (outer) => outer.replace(url, inner.url);
@@ -453,6 +464,11 @@ test('behind HTTPS every cookie is secure, and registration is limited by addres
   const cookies = [started, ended].flatMap(({ headers }) => headers.getSetCookie());
   expect(cookies.at(-1)).toMatch(/^__Host-/);
   expect(cookies).toEqual(Array(3).fill(expect.stringMatching(/; secure/i)));
+
+  let dialled = 0;
+  publisher.on('connection', () => dialled++);
+  const refused = await send('GET', authorizeUrl(inner, { resource, client_id: `${publisherUrl}/client.json` }).url);
+  expect([refused.status, dialled]).toEqual([400, 0]);
 
   const statuses = await Promise.all(
     Array.from({ length: 201 }, () => statusOf(send('POST', `${inner.url}/oauth/register`, { body: {} }))),

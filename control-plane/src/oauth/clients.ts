@@ -3,8 +3,9 @@ import { CLI_CLIENT_ID } from './audience.ts';
 
 const MAX_METADATA_CHARS = 8192;
 const GRANT_TYPES = ['authorization_code', 'refresh_token', 'urn:ietf:params:oauth:grant-type:device_code'];
-/** Schemes that a browser handles by itself, beyond those that the library refuses. None belongs to an app. */
-const BROWSER_SCHEMES = /^(ftp|wss?|filesystem|view-source|intent|chrome(-.+)?):$/;
+/** Schemes that a browser handles or that open a site in one, beyond those that the library refuses. */
+const BROWSER_SCHEMES =
+  /^(ftp|wss?|filesystem|view-source|intent|web\+.+|.+-https?|googlechromes?|(chrome|microsoft-edge|firefox|brave)(-.+)?):$/;
 
 export const CLI_CLIENT: ClientMetadata = {
   client_id: CLI_CLIENT_ID,

@@ -1,6 +1,7 @@
 // The OAuth 2.1 server: oidc-provider, with all but codes, devices, refreshing, registration and revocation turned off.
 // Its tokens are opaque, each for one audience. It issues no ID token, and reaches out only through the egress guard.
 import { generateKeyPairSync } from 'node:crypto';
+import { format } from 'node:util';
 import { mintToken } from '@fusegate/platform';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { Configuration, ErrorOut, errors as Errors, KoaContextWithOIDC, Provider } from 'oidc-provider';
@@ -15,6 +16,8 @@ import { createStore } from './store.ts';
 
 /** Of one connection, in a quarter of an hour. */
 const MAX_REFRESHES = 50;
+/** An hour, and room for a clock that is ahead. */
+const MAX_ASSERTION_SECONDS = 3900;
 
 export const METADATA_PATH = '/.well-known/oauth-authorization-server';
 export const ROUTES = {
@@ -45,7 +48,7 @@ function configureFeatures(deps: Deps, errors: typeof Errors): Configuration['fe
     clientIdMetadataDocument: { enabled: true, ack: 'draft-03' },
     deviceFlow: devicePages(deps),
     registration: { enabled: true, issueRegistrationAccessToken: false },
-    revocation: { enabled: true },
+    revocation: { enabled: true, allowedPolicy: (_ctx, client, token) => client.clientId === token.clientId },
     resourceIndicators: {
       enabled: true,
       defaultResource() {
@@ -77,6 +80,11 @@ function configure(deps: Deps, errors: typeof Errors): Configuration {
     clientAuthMethods: ['none', 'private_key_jwt', 'client_secret_basic', 'client_secret_post'],
     clientDefaults: { grant_types: ['authorization_code', 'refresh_token'], id_token_signed_response_alg: 'ES256' },
     clientBasedCORS: () => true,
+    // An assertion's id is kept until it expires, and anyone can register a client that signs them.
+    assertJwtClientAuthClaimsAndHeader(_ctx, { exp }) {
+      if (Number(exp) - deps.now() / 1000 <= MAX_ASSERTION_SECONDS) return;
+      throw new errors.InvalidClientAuth('the client assertion must expire within an hour');
+    },
     extraClientMetadata: {
       properties: ['software_id'],
       validator(_ctx, _key, _value, metadata) {
@@ -135,15 +143,19 @@ function avoidScripts(ctx: KoaContextWithOIDC): void {
 
 /**
  * Anyone can register any site as a client, so passing a bad request's error on to it would make this an open
- * redirector (RFC 9700, section 4.11.2). A site hears from us only once a person has answered.
+ * redirector (RFC 9700, section 4.11.2). Unless it is on loopback, it hears from us only once a person has answered.
  */
 async function holdBackError(ctx: KoaContextWithOIDC): Promise<void> {
   const target = URL.parse(ctx.response.get('location') ?? '');
-  const error = target?.searchParams.get('error');
-  if (target?.protocol !== 'https:' || !error) return;
+  // Only a loopback address may be registered with `http:`.
+  if (!target || target.protocol === 'http:') return;
+  // Some response types have their errors in the fragment.
+  const answer = new URLSearchParams(target.hash.slice(1) || target.search);
+  const error = answer.get('error');
+  if (!error) return;
   ctx.remove('location');
   ctx.status = 400;
-  await showError(ctx, { error, error_description: target.searchParams.get('error_description') ?? undefined });
+  await showError(ctx, { error, error_description: answer.get('error_description') ?? undefined });
 }
 
 /** The library describes an OpenID provider. This server is not one. */
@@ -162,9 +174,15 @@ function prefixTokens(prototype: object, kind: 'oauth' | 'refresh'): void {
   });
 }
 
+/** Loaded on first use, since many installations have only tokens. On a Node.js that is not LTS, it says so as plain text. */
+async function loadLibrary({ log }: Deps): Promise<{ Provider: typeof Provider; errors: typeof Errors }> {
+  const { warn } = console;
+  console.warn = (...parts) => log.info(format(...parts));
+  return import('oidc-provider').finally(() => (console.warn = warn));
+}
+
 export async function createProvider(deps: Deps): Promise<Provider> {
-  // Loaded on first use, since many installations have only tokens.
-  const { Provider, errors } = await import('oidc-provider');
+  const { Provider, errors } = await loadLibrary(deps);
   const provider = new Provider(deps.publicUrl, configure(deps, errors));
   provider.proxy = true;
   prefixTokens(provider.AccessToken.prototype, 'oauth');

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { createKeyring } from '@fusegate/platform';
 import { openTestDatabase } from '@fusegate/prisma/testing';
 import { afterAll, expect, test } from 'vitest';
-import { createStore, keepClient, MAX_UNUSED_CLIENTS } from './store.ts';
+import { createStore, keepClient, MAX_UNUSED } from './store.ts';
 
 const db = await openTestDatabase();
 afterAll(() => db.close());
@@ -32,11 +32,20 @@ test('clients that nobody consented to are capped and expire, and the others sta
   await register('oldest');
   await db.unscoped.$executeRaw`
     INSERT INTO oauth_records (model, digest, payload, expires_at)
-    SELECT 'Client', n::text, '', ${new Date(nowMs + 8 * DAY_MS)} FROM generate_series(3, ${MAX_UNUSED_CLIENTS}::int) n`;
+    SELECT 'Client', n::text, '', ${new Date(nowMs + 8 * DAY_MS)} FROM generate_series(3, ${MAX_UNUSED}::int) n`;
   await register('last');
   expect(await known()).toEqual(['used', 'oldest', 'last']);
   await register('extra');
   expect(await known()).toEqual(['used', 'last', 'extra']);
   nowMs += 7 * DAY_MS;
   expect(await known()).toEqual(['used']);
+});
+
+test.each(['Interaction', 'DeviceCode'])('strangers cannot store any number of %s records', async (model) => {
+  await db.unscoped.$executeRaw`
+    INSERT INTO oauth_records (model, digest, payload, expires_at)
+    SELECT ${model}, n::text, '', ${new Date(nowMs)} FROM generate_series(1, ${MAX_UNUSED}::int) n`;
+  await storeOf(model).upsert('newest', { jti: 'newest' }, 60);
+  expect(await db.unscoped.oauthRecord.count({ where: { model } })).toBe(MAX_UNUSED);
+  expect(await storeOf(model).find('newest')).toEqual({ jti: 'newest' });
 });

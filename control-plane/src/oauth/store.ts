@@ -7,8 +7,9 @@ import { INSTALLATION } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { endConnections } from './connections.ts';
 
-/** Anyone may register a client, so those that nobody has consented to are few and short-lived. */
-export const MAX_UNUSED_CLIENTS = 5000;
+/** Anyone may make these records. Of each kind, only so many are kept that nobody has consented to. */
+const OPEN_TO_STRANGERS = ['Client', 'Interaction', 'DeviceCode'];
+export const MAX_UNUSED = 5000;
 const UNUSED_CLIENT_SECONDS = 7 * 86_400;
 const USED_CLIENT_MS = 365 * 86_400_000;
 
@@ -20,12 +21,12 @@ export async function keepClient({ now }: Deps, unscoped: Tx, clientId: string):
   });
 }
 
-/** Dropping the oldest, rather than refusing the newest, means that a flood cannot close registration. */
-async function dropOldestClients({ db }: Deps): Promise<void> {
+/** Dropping the oldest, rather than refusing the newest, means that a flood does not shut everyone else out. */
+async function dropOldest({ db }: Deps, model: string): Promise<void> {
   await db.unscoped.$executeRaw`
-    DELETE FROM oauth_records WHERE model = 'Client' AND used_at IS NULL AND digest IN (
-      SELECT digest FROM oauth_records WHERE model = 'Client' AND used_at IS NULL
-      ORDER BY expires_at DESC OFFSET ${MAX_UNUSED_CLIENTS})`;
+    DELETE FROM oauth_records WHERE model = ${model} AND used_at IS NULL AND digest IN (
+      SELECT digest FROM oauth_records WHERE model = ${model} AND used_at IS NULL
+      ORDER BY expires_at DESC OFFSET ${MAX_UNUSED})`;
 }
 
 /** The library ends a grant when its client revokes a token, or when a code or refresh token comes a second time. */
@@ -91,7 +92,7 @@ export function createStore(deps: Deps, model: string, refuseGrant: (why: string
         const isOrphan = error instanceof Error && 'code' in error && error.code === 'P2003';
         throw isOrphan ? refuseGrant('the grant has just ended') : error;
       }
-      if (model === 'Client') await dropOldestClients(deps);
+      if (OPEN_TO_STRANGERS.includes(model)) await dropOldest(deps, model);
     },
 
     /** The library checks and then spends. Of requests that race between the two, one wins here. */
