@@ -135,6 +135,7 @@ describe('a JWT', async () => {
     await expect.poll(() => ping(token)).toBe(503);
     for (let n = 0; n < 20; n++) await ping(token);
     expect(jwks.requests.filter(({ url }) => url === '/down').length).toBeLessThan(10);
+    expect(stack.node.output().split("could not read an issuer's keys").length).toBeLessThan(10);
   });
 });
 

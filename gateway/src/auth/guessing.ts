@@ -8,7 +8,8 @@ import { LRUCache } from 'lru-cache';
 export const FREE_GUESSES = 30;
 const WINDOW_MS = 60_000;
 const ROUND_MS = 250;
-const MAX_WAITING_PER_SOURCE = 1000;
+/** In one round. A JWT that passes the screen still costs a signature check, on the thread that serves calls. */
+export const MAX_WAITING_PER_SOURCE = { token: 1000, jwt: 25 };
 const MAX_WAITING = 20_000;
 
 /** A token is screened by its digest, and a JWT by the server that it was sent to. */
@@ -68,9 +69,11 @@ export function createGuessThrottle({ db, now }: { db: Database; now: () => numb
       const source = networkOf(address);
       if (missesOf(source).count < FREE_GUESSES) return true;
       const { digests, serverIds, waiting, found } = (round ??= beginRound());
-      const count = waiting.get(source) ?? 0;
-      if (count >= MAX_WAITING_PER_SOURCE || digests.length + serverIds.length >= MAX_WAITING) throw refusal(ROUND_MS);
-      waiting.set(source, count + 1);
+      const kind = 'digest' in lookup ? 'token' : 'jwt';
+      const count = waiting.get(kind + source) ?? 0;
+      if (count >= MAX_WAITING_PER_SOURCE[kind] || digests.length + serverIds.length >= MAX_WAITING)
+        throw refusal(ROUND_MS);
+      waiting.set(kind + source, count + 1);
       const [list, key] = 'digest' in lookup ? [digests, lookup.digest] : [serverIds, lookup.serverId];
       list.push(key);
       return (await found).has(key);

@@ -6,6 +6,7 @@ import { LRUCache } from 'lru-cache';
 /** How long a key that its issuer has withdrawn may still be taken for good. */
 export const KEYS_MS = 5 * 60_000;
 const RETRY_MS = 5000;
+export const JUST_FAILED = new Error('its last answer, a moment ago, was a failure');
 
 export interface TrustedIssuer {
   audience: string | null;
@@ -28,7 +29,7 @@ function openKeySet(url: string, send: typeof fetch, now: () => number): RemoteJ
     cacheMaxAge: KEYS_MS / 2,
     // The library pauses only after a success. Strangers' tokens must not make us hammer an issuer that is down.
     async [customFetch](input, init) {
-      if (now() - askedAtMs < RETRY_MS) throw new Error('its last answer, a moment ago, was a failure');
+      if (now() - askedAtMs < RETRY_MS) throw JUST_FAILED;
       askedAtMs = now();
       return send(input, init);
     },

@@ -7,7 +7,7 @@ import { Fault } from '@fusegate/sdk/contracts';
 import { errors, exportSPKI } from 'jose';
 import * as z from 'zod';
 import { compileEntries, type Pass } from './agent.ts';
-import type { Trust, TrustedIssuer } from './issuers.ts';
+import { JUST_FAILED, type Trust, type TrustedIssuer } from './issuers.ts';
 
 const CLOCK_TOLERANCE_MS = 30_000;
 /** No `none` and no HMAC, for which a public key would do as the secret. */
@@ -48,7 +48,7 @@ async function findPem(
     return await exportSPKI(await findKey(header));
   } catch (err) {
     if (err instanceof errors.JWKSNoMatchingKey || err instanceof errors.JWKSMultipleMatchingKeys) return undefined;
-    log.warn({ err, issuer: payload.iss }, "could not read an issuer's keys");
+    if (err !== JUST_FAILED) log.warn({ err, issuer: payload.iss }, "could not read an issuer's keys");
     throw unavailable("The keys of this JWT's issuer could not be read.", err);
   }
 }
