@@ -28,11 +28,13 @@ async function read(file: string): Promise<Tokens | undefined> {
 async function whileLocked<Result>(file: string, work: () => Promise<Result>): Promise<Result> {
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
   const retries = { retries: SIGN_IN_MS / RETRY_MS, minTimeout: RETRY_MS, maxTimeout: RETRY_MS };
-  const unlock = await lock(file, { realpath: false, retries });
+  // A computer that sleeps during a sign-in loses the lock. By default that throws from a timer, and ends the bridge.
+  let isHeld = true;
+  const unlock = await lock(file, { realpath: false, retries, onCompromised: () => (isHeld = false) });
   try {
     return await work();
   } finally {
-    await unlock();
+    if (isHeld) await unlock();
   }
 }
 
