@@ -28,7 +28,7 @@ export async function startIdentityProvider(stack: Stack, settings: object = {})
   const users = new Map<string, Claims>();
   const client = { client_id: 'fusegate', client_secret: 'a secret: with + signs' };
   const provider = new Provider(issuer, {
-    clients: [{ ...client, redirect_uris: [`${stack.url}/api/v1/auth/sso/callback`] }],
+    clients: [{ ...client, redirect_uris: [`${stack.url}/api/v1/auth/sso/callback/${new URL(issuer).host}`] }],
     jwks: { keys: [generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' })] },
     claims: { email: ['email', 'email_verified'], profile: ['name', 'groups'] },
     features: { devInteractions: { enabled: false } },

@@ -74,6 +74,29 @@ describe('a password', () => {
     expect(await statusOf(me(visitor))).toBe(200);
   });
 
+  test("that a stranger keeps guessing still works in its owner's browser, which has ten tries of its own", async () => {
+    const tenantId = await stack.createTenant();
+    const [target, stranger] = [await addPerson(stack, tenantId), await addPerson(stack, tenantId)];
+    const guess = async (browser) => {
+      const tries = Array.from({ length: 11 }, () => statusOf(browser.signIn(target.email, 'a guess')));
+      return Object.groupBy(await Promise.all(tries), String);
+    };
+    await target.api('DELETE', '/me/session');
+    expect(await guess(stranger)).toMatchObject({ 403: { length: 10 }, 429: { length: 1 } });
+    expect(await statusOf(createVisitor(stack).signIn(target.email))).toBe(429);
+    await target.signIn(target.email);
+    expect(await statusOf(me(target))).toBe(200);
+    expect(await guess(target)).toMatchObject({ 403: { length: 10 }, 429: { length: 1 } });
+  });
+
+  test('is hashed only so often for one invitation', async () => {
+    const { email } = await addPerson(stack, await stack.createTenant());
+    const { url } = bodyOf(await invite(stack, await stack.createTenant(), { email, role: 'user' }));
+    const submit = () => statusOf(createVisitor(stack).submit(url, { name: 'Again', password: PASSWORD }));
+    const statuses = await Promise.all(Array.from({ length: 11 }, submit));
+    expect(Object.groupBy(statuses, String)).toMatchObject({ 409: { length: 10 }, 429: { length: 1 } });
+  });
+
   test('changes only with the old one, and that signs other browsers out', async () => {
     const person = await addPerson(stack, await stack.createTenant());
     const elsewhere = createVisitor(stack);
@@ -240,6 +263,16 @@ describe('single sign-on', () => {
     expect(await statusOf(provider.vouch(victim, (await start(starter)).url, 'fine'))).toBe(400);
     expect(await statusOf(provider.signIn(victim, 'unsure'))).toBe(403);
     expect(await statusOf(me(victim))).toBe(401);
+  });
+
+  test('takes an answer only at the address of the provider that was asked', async () => {
+    await using other = await startIdentityProvider(stack);
+    provider.users.set('mixed', { email: 'mixed@example.com' });
+    const providers = bodyOf(await stack.api('GET', '/identity-providers')).items;
+    const [own, foreign] = [provider, other].map(({ id }) => providers.find((each) => each.id === id).redirectUri);
+    expect(foreign).not.toBe(own);
+    const visitor = createVisitor(stack, (url) => url.replace(`${own}?`, `${foreign}?`));
+    expect([await statusOf(provider.signIn(visitor, 'mixed')), await statusOf(me(visitor))]).toEqual([400, 401]);
   });
 
   test('joins a group to a tenant once, so that a removal lasts', async () => {

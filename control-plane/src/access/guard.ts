@@ -1,4 +1,4 @@
-// Runs before any body is read. A route states what it `needs`, and the id in its path decides the tenant; a route
+// Runs before any body is read, and again after. A route states what it `needs`, and the id in its path decides the tenant; a route
 // that states nothing cannot be added. Handlers get ids from here, never from the request.
 import type { Role } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
@@ -100,7 +100,7 @@ export function guardRoutes(app: FastifyInstance, deps: Deps): void {
   app.addHook('onRoute', ({ config, url }) => {
     if (!config?.needs) throw new Error(`${url} does not say what it needs`);
   });
-  app.addHook('onRequest', async (request) => {
+  async function admit(request: FastifyRequest): Promise<void> {
     const { needs = 'operator' } = request.routeOptions.config;
     if (needs === 'nothing') return;
     const caller = await identify(deps, request);
@@ -115,6 +115,11 @@ export function guardRoutes(app: FastifyInstance, deps: Deps): void {
       throw new Fault('forbidden', 'This tenant is suspended. Ask the operator to lift the suspension.');
     }
     granted.set(request, { caller, actor, place });
+  }
+  app.addHook('onRequest', admit);
+  // A sender can hold its body back for a minute, and lose its role meanwhile.
+  app.addHook('preValidation', async (request) => {
+    if (request.method !== 'GET') await admit(request);
   });
 }
 

@@ -64,3 +64,16 @@ export async function listMemberships({ db, now }: Deps, signedIn: SignedIn): Pr
 export async function lockMembership(tx: Tx, tenantId: string): Promise<void> {
   await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtextextended(${`members ${tenantId}`}, 0))`;
 }
+
+/** Until the transaction ends, nobody else changes the person's credentials or powers. Take it after `lockMembership`. */
+export async function lockPerson(unscoped: Tx, personId: string): Promise<void> {
+  await unscoped.$executeRaw`SELECT FROM people WHERE id = ${personId}::uuid FOR NO KEY UPDATE`;
+}
+
+/** What a person can do to each tenant right now. Where that is nothing, it is as much as a `user` can. */
+export async function readPowers(unscoped: Tx, personId: string): Promise<(tenantId: string) => Role> {
+  const where = { id: personId, disabled: false };
+  const person = await unscoped.person.findUnique({ where, include: { memberships: true } });
+  if (person?.operator) return () => 'owner';
+  return (tenantId) => person?.memberships.find((member) => member.tenantId === tenantId)?.role ?? 'user';
+}

@@ -6,6 +6,7 @@ import type { FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { personBehind } from '../access/actor.ts';
 import { serverScopeOf, tenantScopeOf, type TenantScope } from '../access/guard.ts';
+import { recheckMaker } from '../access/handed-out.ts';
 import { requireRole, ROLES } from '../access/roles.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
@@ -26,7 +27,7 @@ const tokenSchema = z.object({
   expiresAt: timeSchema.nullable(),
   revokedAt: timeSchema.nullable(),
   lastUsedAt: timeSchema.nullable().describe('To within a minute'),
-  makerId: z.uuid().nullable().describe('The person who made it, or who made the token that did'),
+  makerId: z.uuid().nullable().describe('The person who made it, or made the token that did. It ends with their role'),
   replacedBy: z.uuid().nullable(),
   createdAt: timeSchema,
 });
@@ -76,13 +77,15 @@ async function mint(
   return { ...row, token };
 }
 
-export async function createToken({ db, now }: Deps, scope: Scope, settings: NewToken): Promise<Minted> {
+export async function createToken(deps: Deps, scope: Scope, settings: NewToken): Promise<Minted> {
   // Nobody grants more than they hold.
   if (settings.kind === 'api') requireRole(scope.actor, settings.role);
-  if (settings.expiresAt && settings.expiresAt.getTime() <= now()) {
+  if (settings.expiresAt && settings.expiresAt.getTime() <= deps.now()) {
     throw new Fault('bad_request', 'expiresAt: must be in the future');
   }
-  return db.asTenant(scope.tenantId, (tx) => mint(tx, scope, settings));
+  const minted = await deps.db.asTenant(scope.tenantId, (tx) => mint(tx, scope, settings));
+  await recheckMaker(deps, scope);
+  return minted;
 }
 
 /** The token, if the actor may end or replace it. */
@@ -94,10 +97,11 @@ async function findManaged(tx: Tx, { actor }: TenantScope, id: string): Promise<
 
 /** The new token has the old one's settings and length of life. */
 async function rotateToken(
-  { db, notices, now }: Deps,
+  deps: Deps,
   tenantScope: TenantScope,
   { tokenId, overlapSeconds }: { tokenId: string; overlapSeconds: number },
 ): Promise<Minted> {
+  const { db, notices, now } = deps;
   const fresh = await db.asTenant(tenantScope.tenantId, async (tx) => {
     const old = await findManaged(tx, tenantScope, tokenId);
     const { name, kind, role, readOnly, inUrl, createdAt } = old;
@@ -124,6 +128,7 @@ async function rotateToken(
     return minted;
   });
   await notices.announce(tokenId);
+  await recheckMaker(deps, tenantScope);
   return fresh;
 }
 

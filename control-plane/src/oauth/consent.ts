@@ -6,7 +6,7 @@ import { Fault } from '@fusegate/sdk/contracts';
 import { lockMembership, readStanding } from '../access/membership.ts';
 import { asAuthor, INSTALLATION, recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
-import type { SignedIn } from '../people/sessions.ts';
+import { holdSession, type SignedIn } from '../people/sessions.ts';
 import { CONNECTION_SECONDS } from './connections.ts';
 import { keepClient } from './store.ts';
 
@@ -58,6 +58,7 @@ export function connect(deps: Deps, request: ConsentRequest, lifeSeconds = CONNE
     const verdict = await judge(deps, tx, request);
     if (verdict.kind !== 'server' && verdict.kind !== 'admin-api')
       throw new Fault('forbidden', 'Nothing was connected.');
+    await holdSession(tx, signedIn);
     const { tenantId, untilMs } = verdict.kind === 'server' ? verdict : { tenantId: INSTALLATION, untilMs: Infinity };
     const id = randomUUIDv7();
     const expiresAt = new Date(Math.min(untilMs, deps.now() + lifeSeconds * 1000));

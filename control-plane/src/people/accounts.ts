@@ -3,7 +3,7 @@ import { randomUUIDv7 } from 'node:crypto';
 import { digestToken, mintToken } from '@fusegate/platform';
 import type { Link, Person, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
-import { lockMembership } from '../access/membership.ts';
+import { lockMembership, lockPerson } from '../access/membership.ts';
 import { asAuthor, INSTALLATION, recordAccountChange, recordChange, type Author } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { endConnections } from '../oauth/connections.ts';
@@ -82,21 +82,24 @@ export function createResetLink(deps: LinkDeps, actor: Author, person: Person): 
 
 /** Ends every session and connection of a person. Announce their id once it has committed. */
 export async function signOutEverywhere(unscoped: Tx, actor: Author, personId: string): Promise<void> {
+  await lockPerson(unscoped, personId);
   await unscoped.session.deleteMany({ where: { personId } });
   await endConnections(unscoped, { actor, where: { personId }, reason: 'account_changed' });
 }
 
-/** Whoever knew the old password loses all that they did with it. The second factor stays. */
-export async function resetPassword(deps: Deps, link: Link & { person: Person }, password: string): Promise<void> {
+/** Whoever knew the old password loses every way to act as the person. The second factor stays. */
+export async function resetPassword(deps: Deps, link: Link & { person: Person }, password: string): Promise<Person> {
   const passwordHash = await hashPassword(password);
   const { id: personId } = link.person;
   const actor = asAuthor(link.person);
-  await deps.db.unscoped.$transaction(async (tx) => {
+  const person = await deps.db.unscoped.$transaction(async (tx) => {
+    const changed = await tx.person.update({ where: { id: personId }, data: { passwordHash } });
     await spendLink(tx, link);
-    await tx.person.update({ where: { id: personId }, data: { passwordHash } });
     await tx.identity.deleteMany({ where: { personId } });
     await signOutEverywhere(tx, actor, personId);
     await recordAccountChange(tx, actor, { type: 'person.password_reset', personId });
+    return changed;
   });
   await deps.notices.announce(personId);
+  return person;
 }

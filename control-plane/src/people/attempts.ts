@@ -7,9 +7,9 @@ import type { Deps } from '../deps.ts';
 
 const WINDOW_MS = 15 * 60_000;
 
-/** Refuses once `key` has been tried `limit` times in a quarter of an hour. Refused tries do not lengthen the wait. */
-export async function countAttempt({ db, now }: Deps, key: string, limit: number): Promise<void> {
-  const [start, end] = [new Date(now()), new Date(now() + WINDOW_MS)];
+/** Refuses once `key` has been tried `limit` times in a window. Refused tries do not lengthen the wait. */
+export async function countAttempt({ db, now }: Deps, key: string, limit: number, windowMs = WINDOW_MS): Promise<void> {
+  const [start, end] = [new Date(now()), new Date(now() + windowMs)];
   const [row] = await db.unscoped.$queryRaw<{ count: number; expiresAt: Date }[]>`
     INSERT INTO attempts AS old (key, count, expires_at) VALUES (${digestToken(key)}, 1, ${end})
     ON CONFLICT (key) DO UPDATE SET

@@ -10,6 +10,7 @@ import { asAuthor, recordAccountChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { addMember } from './members.ts';
 import { emailSchema } from './passwords.ts';
+import { holdSession, type SignedIn } from './sessions.ts';
 import type { Vouched } from './sso.ts';
 
 const MAX_GROUPS = 1000;
@@ -67,8 +68,14 @@ async function applyJoins(unscoped: Tx, vouched: Vouched, identity: Identity & {
   return [...joined];
 }
 
-export async function admitVouched({ db, notices }: Deps, vouched: Vouched): Promise<Person> {
+/** `linker` is the sign-in that asked to add the provider to its account. */
+export async function admitVouched(
+  { db, notices }: Deps,
+  vouched: Vouched,
+  linker: SignedIn | undefined,
+): Promise<Person> {
   const admitted = await db.unscoped.$transaction(async (tx) => {
+    if (linker) await holdSession(tx, linker);
     const identity = await findOrAddIdentity(tx, vouched);
     const { person, providerId, subject } = identity;
     if (person.disabled) throw new Fault('forbidden', 'This account is disabled. Ask the operator.');

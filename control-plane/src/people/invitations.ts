@@ -2,7 +2,9 @@ import { randomUUIDv7 } from 'node:crypto';
 import { digestToken, mintToken } from '@fusegate/platform';
 import type { Invitation, Person, Role } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
+import { personBehind } from '../access/actor.ts';
 import { notFound, type TenantScope } from '../access/guard.ts';
+import { recheckMaker } from '../access/handed-out.ts';
 import { requireRole } from '../access/roles.ts';
 import { asAuthor, recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
@@ -25,7 +27,7 @@ export async function invite(
     id: randomUUIDv7(),
     role,
     digest: digestToken(token),
-    inviterId: actor.kind === 'member' ? actor.id : null,
+    inviterId: personBehind(actor),
     createdAt: new Date(deps.now()),
     expiresAt: new Date(deps.now() + INVITATION_MS),
   };
@@ -36,6 +38,7 @@ export async function invite(
     await recordChange(tx, scope, { type: 'invitation.created', invitationId: fresh.id, email, role });
     return tx.invitation.upsert({ where, create: { ...fresh, tenantId, email }, update: fresh });
   });
+  await recheckMaker(deps, scope);
   return { ...invitation, url: pageUrl(deps, 'invitation', { token }) };
 }
 

@@ -4,8 +4,9 @@ import { randomUUIDv7 } from 'node:crypto';
 import type { Role, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import { notFound, type TenantScope } from '../access/guard.ts';
-import { isAtLeast, requireRole, ROLES } from '../access/roles.ts';
-import { lockMembership } from '../access/membership.ts';
+import { endHandedOut, hasLostRole } from '../access/handed-out.ts';
+import { requireRole } from '../access/roles.ts';
+import { lockMembership, lockPerson } from '../access/membership.ts';
 import { recordChange, type Author } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { endConnections, toServersOf } from '../oauth/connections.ts';
@@ -23,19 +24,22 @@ export async function addMember(
   return true;
 }
 
-/** A null role removes the member, and with them their access entries and connected agents. */
+/** A null role removes the member, and with them their access entries, connected agents, tokens and invitations. */
 export async function changeMember(
-  { db, notices }: Deps,
+  deps: Deps,
   scope: TenantScope,
   { personId, role }: { personId: string; role: Role | null },
 ): Promise<void> {
   const { actor, tenantId } = scope;
-  await db.unscoped.$transaction(async (tx) => {
+  const tokenIds = await deps.db.unscoped.$transaction(async (tx) => {
     await lockMembership(tx, tenantId);
+    await lockPerson(tx, personId);
+    // Or an admin could undo their own demotion, with a request that was waiting for the lock.
+    if (await hasLostRole(tx, scope)) throw new Fault('forbidden', 'Your role has just changed.');
     const where = { tenantId_personId: { tenantId, personId } };
     const isLeaving = role === null && actor.kind === 'member' && actor.id === personId;
     if (!isLeaving) requireRole(actor, 'admin');
-    const member = await tx.member.findUnique({ where });
+    const member = await tx.member.findUnique({ where, include: { person: true } });
     if (!member) throw notFound('member');
     // Nobody grants more than they hold, or takes from someone who holds more.
     requireRole(actor, member.role);
@@ -47,23 +51,19 @@ export async function changeMember(
       }
     }
 
-    // An invitation made beforehand would be a way back in.
-    const mayStillGrant = ROLES.filter((each) => role && isAtLeast(role, 'admin') && isAtLeast(role, each));
-    const { count: invitationsEnded } = await tx.invitation.deleteMany({
-      where: { tenantId, inviterId: personId, role: { notIn: mayStillGrant } },
-    });
-    const event = { personId, previousRole: member.role, invitationsEnded };
+    const event = { personId, previousRole: member.role };
     if (role) {
       await tx.member.update({ where, data: { role } });
-      return recordChange(tx, scope, { type: 'member.updated', role, ...event });
+      await recordChange(tx, scope, { type: 'member.updated', role, ...event });
+    } else {
+      await tx.member.delete({ where });
+      // An invitation that they have kept would be a way back in.
+      const { count } = await tx.invitation.deleteMany({ where: { tenantId, email: member.person.email } });
+      await recordChange(tx, scope, { type: 'member.removed', ...event, invitationsEnded: count });
+      const theirs = { personId, ...(await toServersOf(tx, tenantId)) };
+      await endConnections(tx, { actor, where: theirs, reason: 'member_removed' });
     }
-    await tx.member.delete({ where });
-    await recordChange(tx, scope, { type: 'member.removed', ...event });
-    await endConnections(tx, {
-      actor,
-      where: { personId, ...(await toServersOf(tx, tenantId)) },
-      reason: 'member_removed',
-    });
+    return endHandedOut(deps, tx, actor, personId);
   });
-  await notices.announce(personId);
+  await Promise.all([personId, ...tokenIds].map((id) => deps.notices.announce(id)));
 }

@@ -1,16 +1,22 @@
 import { argon2, randomBytes, timingSafeEqual } from 'node:crypto';
 import { promisify } from 'node:util';
+import { unavailable } from '@fusegate/platform';
 import type { Person } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { FastifyRequest } from 'fastify';
+import pLimit from 'p-limit';
 import * as z from 'zod';
 import { INSTALLATION, recordAccountChange, recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { clearAttempts, countAttempt, sourceOf } from './attempts.ts';
+import { findKnownBrowser } from './known-browser.ts';
 
 /** OWASP's first choice for Argon2id. A stored hash names its cost, so that this can rise. */
 const COST = { memory: 19_456, passes: 2 };
 export const MIN_PASSWORD_CHARS = 12;
+export const MAX_WAITING_HASHES = 100;
+/** Hashes run on Node's four pool threads. Strangers' sign-ins must leave some for the rest of the process. */
+const inTurn = pLimit(2);
 
 export const emailSchema = z
   .string()
@@ -24,10 +30,11 @@ export const newPasswordSchema = typedPasswordSchema.min(
   `must be at least ${MIN_PASSWORD_CHARS} characters`,
 );
 
-function derive(password: string, nonce: Buffer, cost: typeof COST): Promise<Buffer> {
+async function derive(password: string, nonce: Buffer, cost: typeof COST): Promise<Buffer> {
+  if (inTurn.pendingCount >= MAX_WAITING_HASHES) throw unavailable('Too many people are signing in.');
   // Keyboards spell the same accented letter in different ways.
   const message = password.normalize('NFKC');
-  return promisify(argon2)('argon2id', { message, nonce, parallelism: 1, tagLength: 32, ...cost });
+  return inTurn(() => promisify(argon2)('argon2id', { message, nonce, parallelism: 1, tagLength: 32, ...cost }));
 }
 
 export async function hashPassword(password: string): Promise<string> {
@@ -58,17 +65,18 @@ export async function recordFailure(
   );
 }
 
-/** One address runs out of tries long before the account does, so a stranger cannot easily lock its owner out. */
+/** One address runs out of tries long before the account does, and a known browser shares none with strangers. */
 export async function checkPassword(
   deps: Deps,
   request: FastifyRequest,
   { email, password }: { email: string; password: string },
 ): Promise<Person> {
-  const source = sourceOf(request);
+  const person = await deps.db.unscoped.person.findUnique({ where: { login: email } });
+  const browser = person && findKnownBrowser(deps, request, person);
+  const source = browser ?? sourceOf(request);
   await countAttempt(deps, `password from ${source}`, 300);
   await countAttempt(deps, `password of ${email} from ${source}`, 10);
-  await countAttempt(deps, `password of ${email}`, 100);
-  const person = await deps.db.unscoped.person.findUnique({ where: { login: email } });
+  await countAttempt(deps, `password of ${email} from ${browser ? 'known browsers' : 'elsewhere'}`, 100);
   if (!(await matches(password, person?.passwordHash)) || !person || person.disabled) {
     await recordFailure(deps, request, { person, step: 'password' });
     throw new Fault('forbidden', 'The e-mail address or password is wrong.');

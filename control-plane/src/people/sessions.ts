@@ -1,10 +1,15 @@
 // A session's cookie holds a random token, of which only the digest is stored.
 import { digestToken, mintToken } from '@fusegate/platform';
-import type { Person, Session } from '@fusegate/prisma';
-import type { CookieSerializeOptions } from '@fastify/cookie';
+import type { Person, Session, Tx } from '@fusegate/prisma';
+import { Fault } from '@fusegate/sdk/contracts';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { lockPerson } from '../access/membership.ts';
 import { asAuthor, recordAccountChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
+import { describeCookie } from './cookies.ts';
+import { markBrowser } from './known-browser.ts';
+
+export { describeCookie };
 
 const SESSION_MS = 7 * 24 * 3_600_000;
 const AWAIT_CODE_MS = 10 * 60_000;
@@ -19,18 +24,6 @@ export interface SignedIn extends SignIn {
   person: Person;
   /** Absent when an OAuth client acts for the person. */
   sessionDigest?: string;
-}
-
-/** Over HTTPS, the prefix keeps a sibling domain from planting a cookie of the same name. */
-export function describeCookie(
-  { publicUrl }: Deps,
-  purpose: string,
-): { name: string; options: CookieSerializeOptions } {
-  const secure = publicUrl.startsWith('https:');
-  return {
-    name: `${secure ? '__Host-' : ''}fusegate_${purpose}`,
-    options: { httpOnly: true, sameSite: 'lax', secure, path: '/' },
-  };
 }
 
 function digestOfCookie(deps: Deps, request: FastifyRequest): string | undefined {
@@ -58,6 +51,13 @@ export async function findSignedIn(deps: Deps, request: FastifyRequest): Promise
   return { person, providerId, signedInAt, sessionDigest: digest };
 }
 
+/** For what would outlive the session: being signed out everywhere then comes wholly before it, or ends it too. */
+export async function holdSession(unscoped: Tx, { person, sessionDigest: digest }: SignedIn): Promise<void> {
+  await lockPerson(unscoped, person.id);
+  if (digest && (await unscoped.session.count({ where: { digest } })) > 0) return;
+  throw new Fault('forbidden', 'You have been signed out. Sign in and start again.');
+}
+
 interface NewSession extends Partial<SignIn> {
   person: Person;
   awaitsCode?: boolean;
@@ -71,6 +71,12 @@ export async function startSession(deps: Deps, reply: FastifyReply, session: New
   const expires = new Date(deps.now() + (awaitsCode ? AWAIT_CODE_MS : SESSION_MS));
   const previous = digestOfCookie(deps, request);
   await deps.db.unscoped.$transaction(async (tx) => {
+    // The proof was checked against the account as it was. A reset since then must not miss this session.
+    await lockPerson(tx, person.id);
+    const { id, passwordHash } = person;
+    if ((await tx.person.count({ where: { id, passwordHash, disabled: false } })) === 0) {
+      throw new Fault('conflict', 'This account has just changed. Sign in again.');
+    }
     if (previous) await tx.session.deleteMany({ where: { digest: previous } });
     await tx.session.create({
       data: { digest: digestToken(token), personId: person.id, providerId, awaitsCode, signedInAt, expiresAt: expires },
@@ -82,6 +88,7 @@ export async function startSession(deps: Deps, reply: FastifyReply, session: New
   });
   const { name, options } = describeCookie(deps, 'session');
   reply.setCookie(name, token, { ...options, expires });
+  if (!providerId && !awaitsCode) markBrowser(deps, reply, person);
 }
 
 export async function endSession(deps: Deps, reply: FastifyReply): Promise<void> {

@@ -10,11 +10,10 @@ import { INSTALLATION } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { fetchAsInstallation } from '../oauth/fetch.ts';
 import { pageUrl } from '../pages/urls.ts';
-import { describeCookie } from './sessions.ts';
+import { describeCookie, readSealedCookie, setSealedCookie } from './cookies.ts';
 
 const TRIP_MS = 10 * 60_000;
 const YEAR_SECONDS = 365 * 86_400;
-const TRIP_PLACE = { tenantId: INSTALLATION, serverId: INSTALLATION, name: 'sso trip' };
 
 const tripSchema = z.object({
   providerId: z.uuid(),
@@ -28,8 +27,17 @@ const tripSchema = z.object({
 });
 type Trip = z.infer<typeof tripSchema>;
 
-export function secretPlaceOf(providerId: string): typeof TRIP_PLACE {
+export function secretPlaceOf(providerId: string): Parameters<Deps['keyring']['encrypt']>[0] {
   return { tenantId: INSTALLATION, serverId: providerId, name: 'client secret' };
+}
+
+/**
+ * Each issuer has its own. At a shared one, a provider could send its visitor on to another, and be handed the code
+ * that comes back (RFC 9700, section 4.4). It follows from the issuer, as it is registered there before we know of it.
+ */
+export function redirectUriOf(deps: Deps, { issuer }: IdentityProvider): string {
+  const { host, pathname } = new URL(issuer);
+  return pageUrl(deps, `sso/callback/${host}${pathname.replace(/\/$/, '')}`);
 }
 
 function providerFailed({ log }: Deps, name: string, err: unknown): Fault {
@@ -86,11 +94,9 @@ export async function beginTrip(
     verifier: oidc.randomPKCECodeVerifier(),
     expiresAtMs: deps.now() + TRIP_MS,
   };
-  const { name, options } = describeCookie(deps, 'sso');
-  const sealed = Buffer.from(deps.keyring.encrypt(TRIP_PLACE, JSON.stringify(trip))).toString('base64url');
-  reply.setCookie(name, sealed, { ...options, maxAge: TRIP_MS / 1000 });
+  setSealedCookie(deps, reply, { purpose: 'sso', value: JSON.stringify(trip), maxAge: TRIP_MS / 1000 });
   return oidc.buildAuthorizationUrl(config, {
-    redirect_uri: pageUrl(deps, 'sso/callback'),
+    redirect_uri: redirectUriOf(deps, provider),
     scope: provider.scopes.join(' '),
     state: trip.state,
     nonce: trip.nonce,
@@ -104,13 +110,8 @@ export async function beginTrip(
 function takeTrip(deps: Deps, reply: FastifyReply): Trip {
   const { name, options } = describeCookie(deps, 'sso');
   reply.clearCookie(name, options);
-  let trip: Trip | undefined;
-  try {
-    const sealed = Buffer.from(reply.request.cookies[name] ?? '', 'base64url');
-    trip = tripSchema.parse(JSON.parse(deps.keyring.decrypt(TRIP_PLACE, sealed)));
-  } catch {
-    // A missing or altered cookie is refused as an old one is.
-  }
+  const opened = readSealedCookie(deps, reply.request, { purpose: 'sso' });
+  const trip = opened && tripSchema.parse(JSON.parse(opened));
   if (trip && trip.expiresAtMs > deps.now()) return trip;
   throw new Fault('bad_request', 'This sign-in took too long, or began in another browser. Start again.');
 }
@@ -124,9 +125,9 @@ export interface Vouched {
 export async function finishTrip(deps: Deps, reply: FastifyReply): Promise<Vouched> {
   const trip = takeTrip(deps, reply);
   const [provider, config] = await openProvider(deps, trip.providerId);
-  const url = new URL(pageUrl(deps, 'sso/callback'));
-  url.search = new URL(reply.request.url, url).search;
+  const url = new URL(deps.publicUrl + reply.request.url);
   try {
+    if (url.origin + url.pathname !== redirectUriOf(deps, provider)) throw new Error('another provider answered');
     const tokens = await oidc.authorizationCodeGrant(config, url, {
       expectedState: trip.state,
       expectedNonce: trip.nonce,

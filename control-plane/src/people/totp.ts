@@ -8,6 +8,8 @@ import type { Deps } from '../deps.ts';
 import { clearAttempts, countAttempt } from './attempts.ts';
 import { recordFailure } from './passwords.ts';
 
+const DAY_MS = 86_400_000;
+
 /** Apps show a code in two halves, and people copy the space. */
 export const codeSchema = z
   .string()
@@ -34,7 +36,10 @@ function wrongCode(): Fault {
 
 /** The time step that a code belongs to. It must be later than that of the last code accepted. */
 export async function checkCode(deps: Deps, request: FastifyRequest, person: Person, token: string): Promise<number> {
-  await countAttempt(deps, `code of ${person.id}`, 5);
+  // Only someone with the password gets this far, so a new password starts a new count.
+  const key = `code of ${person.id} after ${person.passwordHash}`;
+  await countAttempt(deps, key, 5);
+  await countAttempt(deps, `daily ${key}`, 20, DAY_MS);
   const timestamp = deps.now();
   const totp = person.totpSecret && new TOTP({ secret: deps.keyring.decrypt(placeOf(person), person.totpSecret) });
   const drift = totp?.validate({ token, timestamp, window: 1 }) ?? null;
@@ -43,7 +48,8 @@ export async function checkCode(deps: Deps, request: FastifyRequest, person: Per
     await recordFailure(deps, request, { person, step: 'totp' });
     throw wrongCode();
   }
-  await clearAttempts(deps, `code of ${person.id}`);
+  await clearAttempts(deps, key);
+  await clearAttempts(deps, `daily ${key}`);
   return step;
 }
 

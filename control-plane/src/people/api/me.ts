@@ -8,9 +8,10 @@ import { ROLES } from '../../access/roles.ts';
 import { nameSchema, timeSchema, type Api } from '../../api/shapes.ts';
 import { asAuthor, recordAccountChange } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
+import { endConnections } from '../../oauth/connections.ts';
 import { nextSchema } from '../../pages/urls.ts';
 import { checkPassword, hashPassword, newPasswordSchema, typedPasswordSchema } from '../passwords.ts';
-import { endSession } from '../sessions.ts';
+import { endSession, holdSession } from '../sessions.ts';
 import { beginTrip } from '../sso.ts';
 import { checkCode, codeSchema, createTotp, spendCode } from '../totp.ts';
 import { describePerson, idSchema, NO_CONTENT, personSchema } from './shapes.ts';
@@ -45,9 +46,13 @@ function changeMe(
 ): Promise<void> {
   const { person, sessionDigest } = personOf(request);
   return db.unscoped.$transaction(async (tx) => {
+    await holdSession(tx, personOf(request));
     await tx.person.update({ where: { id: person.id }, data: change.data });
     if (change.endsOtherSessions) {
       await tx.session.deleteMany({ where: { personId: person.id, digest: { not: sessionDigest } } });
+      // A signed-in CLI can do as much as a browser.
+      const where = { personId: person.id, serverId: null };
+      await endConnections(tx, { actor: asAuthor(person), where, reason: 'account_changed' });
     }
     await recordAccountChange(tx, asAuthor(person), { type: change.type, personId: person.id });
   });
@@ -137,7 +142,7 @@ export function addMeRoutes(api: Api, deps: Deps): void {
   api.put('/me/password', {
     config: { needs: 'browser' },
     schema: {
-      summary: 'Change your password, and sign out your other browsers',
+      summary: 'Change your password, and sign out your other browsers and the CLI',
       body: z.strictObject({ password: typedPasswordSchema, newPassword: newPasswordSchema }),
       response: NO_CONTENT,
     },

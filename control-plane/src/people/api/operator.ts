@@ -3,6 +3,7 @@ import type { Person } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { actorOf, notFound, signInOf } from '../../access/guard.ts';
+import { endHandedOut } from '../../access/handed-out.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
 import type { Api } from '../../api/shapes.ts';
 import { fileOf } from '../../audit/api/shapes.ts';
@@ -57,16 +58,19 @@ export function addOperatorRoutes(api: Api, deps: Deps): void {
       response: { 200: personSchema },
     },
     async handler(request) {
-      const { id } = await findPerson(request.params.personId);
+      const { id, operator: wasOperator } = await findPerson(request.params.personId);
       if (signInOf(request)?.person.id === id)
         throw new Fault('conflict', 'Ask another operator to change your account.');
       const actor = actorOf(request);
-      const person = await unscoped.$transaction(async (tx) => {
+      const { person, tokenIds } = await unscoped.$transaction(async (tx) => {
+        const person = await tx.person.update({ where: { id }, data: request.body });
         await recordAccountChange(tx, actor, { type: 'person.updated', personId: id, changes: request.body });
         if (request.body.disabled) await signOutEverywhere(tx, actor, id);
-        return tx.person.update({ where: { id }, data: request.body });
+        // Any open reset link may be one that they have seen.
+        if (wasOperator && (person.disabled || !person.operator)) await tx.link.deleteMany();
+        return { person, tokenIds: await endHandedOut(deps, tx, actor, id) };
       });
-      await deps.notices.announce(id);
+      await Promise.all([id, ...tokenIds].map((each) => deps.notices.announce(each)));
       return describePerson(person);
     },
   });

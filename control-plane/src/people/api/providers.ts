@@ -9,9 +9,8 @@ import { nameSchema, timeSchema, type Api } from '../../api/shapes.ts';
 import { INSTALLATION, recordChange } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
 import { endConnections } from '../../oauth/connections.ts';
-import { pageUrl } from '../../pages/urls.ts';
 import { joinsSchema, labelSchema } from '../identities.ts';
-import { discover, secretPlaceOf } from '../sso.ts';
+import { discover, redirectUriOf, secretPlaceOf } from '../sso.ts';
 import { httpUrlSchema, idSchema, NO_CONTENT } from './shapes.ts';
 
 const config = { needs: 'operator' } as const;
@@ -49,7 +48,7 @@ const providerSchema = z.object({
 });
 
 function describe(deps: Deps, provider: IdentityProvider): z.output<typeof providerSchema> {
-  return { ...provider, joins: joinsSchema.parse(provider.joins), redirectUri: pageUrl(deps, 'sso/callback') };
+  return { ...provider, joins: joinsSchema.parse(provider.joins), redirectUri: redirectUriOf(deps, provider) };
 }
 
 async function requireTenants({ db }: Deps, joins: z.infer<typeof joinsSchema> = []): Promise<void> {

@@ -9,6 +9,7 @@ import { form } from '../../pages/layout.ts';
 import { addFormPage, readFields, type FormPage } from '../../pages/routes.ts';
 import { PAGES_PATH, pageUrl } from '../../pages/urls.ts';
 import { createOperator, deadLink, findLink, resetPassword } from '../accounts.ts';
+import { countAttempt } from '../attempts.ts';
 import { acceptInvitation, findInvitation } from '../invitations.ts';
 import { emailSchema, hashPassword, newPasswordSchema } from '../passwords.ts';
 import { findSignedIn } from '../sessions.ts';
@@ -67,8 +68,12 @@ function resetPage(deps: Deps): FormPage {
     },
     async submit(request, reply) {
       const link = await open(request);
-      await resetPassword(deps, link, readFields({ password: newPasswordSchema }, request.body).password);
-      return continueAfterPassword(deps, reply, { person: link.person, next: '/' });
+      const person = await resetPassword(
+        deps,
+        link,
+        readFields({ password: newPasswordSchema }, request.body).password,
+      );
+      return continueAfterPassword(deps, reply, { person, next: '/' });
     },
   };
 }
@@ -115,6 +120,8 @@ function invitationPage(deps: Deps): FormPage {
       const signedIn = await findSignedIn(deps, request);
       if (signedIn) return acceptInvitation(deps, invitation, signedIn.person).then(() => `${deps.publicUrl}/`);
       const { name, password } = readFields({ name: nameSchema, password: newPasswordSchema }, request.body);
+      // A refusal leaves the link unspent, and each try costs a hash.
+      await countAttempt(deps, `invitation ${invitation.id}`, 10);
       const account = { name, email: invitation.email, passwordHash: await hashPassword(password) };
       return continueAfterPassword(deps, reply, {
         person: await acceptInvitation(deps, invitation, account),

@@ -88,17 +88,18 @@ function addSingleSignOn(app: FastifyInstance, deps: Deps): void {
     return reply.redirect(await beginTrip(deps, reply, asked), 303);
   });
 
-  app.get('/sso/callback', OPEN, async (request, reply) => {
+  app.get('/sso/callback/*', OPEN, async (request, reply) => {
     await countAttempt(deps, `sso from ${sourceOf(request)}`, 1000);
     const vouched = await finishTrip(deps, reply);
     const { linkTo, next } = vouched.trip;
-    if (linkTo && linkTo !== (await findSignedIn(deps, request))?.person.id) {
+    const linker = linkTo ? await findSignedIn(deps, request) : undefined;
+    if (linkTo !== linker?.person.id) {
       throw new Fault('forbidden', 'You signed out while linking this provider. Sign in and start again.');
     }
     // The provider's own session may be weeks old.
     const signedInAt = new Date(Math.min(deps.now(), (vouched.claims.auth_time ?? Infinity) * 1000));
     await startSession(deps, reply, {
-      person: await admitVouched(deps, vouched),
+      person: await admitVouched(deps, vouched, linker),
       providerId: vouched.provider.id,
       signedInAt,
     });
