@@ -123,6 +123,7 @@ describe('verifying', async () => {
     const checkpoint = JSON.parse(kept);
     const reordered = { host: 'siem', ...Object.fromEntries(Object.entries(checkpoint).reverse()) };
     for (const text of [
+      JSON.stringify({ ...checkpoint, size: '6', time: checkpoint.time.replace('Z', '+00:00') }),
       JSON.stringify({ hits: [{ _source: reordered }] }, null, 2),
       `${records[0]}\n${JSON.stringify({ message: kept })}\n`,
       `<110>1 2027-01-01T00:00:00Z host fusegate - - - ${kept}\r\n`,

@@ -19,6 +19,13 @@ const checkpointSchema = z.object({
   signature: z.string(),
 });
 
+/** A SIEM may give numbers as text, and a time in its own zone. The signature still decides. */
+const keptSchema = checkpointSchema.extend({
+  format: z.coerce.number().pipe(z.literal(1)),
+  size: z.coerce.number().int().min(0),
+  time: z.coerce.date().transform((date) => date.toISOString()),
+});
+
 export type Checkpoint = z.infer<typeof checkpointSchema>;
 /** By id. */
 export type Keys = Map<string, KeyObject>;
@@ -65,7 +72,7 @@ function findIn(value: unknown, depth: number): Checkpoint[] {
   }
   // An event holds what callers sent, which may be made to look like a checkpoint.
   if (typeof value !== 'object' || value === null || ('seq' in value && 'hash' in value)) return [];
-  const { data } = checkpointSchema.safeParse(value);
+  const { data } = keptSchema.safeParse(value);
   return data ? [data] : Object.values(value).flatMap((inner) => findIn(inner, depth + 1));
 }
 
