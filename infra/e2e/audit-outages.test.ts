@@ -10,8 +10,8 @@ test.runIf(TEST_STORES)(
   'no crash under load loses or repeats the event of an answered call',
   { timeout: 300_000 },
   async () => {
-    const services = await startServices();
-    await using _stopping = { [Symbol.asyncDispose]: () => services.stop() };
+    await using cleanup = new AsyncDisposableStack();
+    const services = cleanup.adopt(await startServices(), (own) => own.stop());
     await using stack = await startStack({ stores: services, env: { FUSEGATE_ROLES: 'gateway,control-plane' } });
     const startSealer = () => stack.addNode({ FUSEGATE_ROLES: 'jobs' });
     let sealer = await startSealer();
@@ -25,7 +25,7 @@ test.runIf(TEST_STORES)(
         if (answer?.body?.result?.content[0].text === 'done') answered.push(answer.headers.get('fusegate-call-id'));
       }
     });
-    await using _ending = { [Symbol.asyncDispose]: async () => void (isLoading = false) };
+    cleanup.defer(() => void (isLoading = false));
     const sealedSize = async () => (await stack.api('GET', `/tenants/${server.tenantId}/audit`)).body.size ?? 0;
     const answerMore = () => expect.poll(() => answered.length, patiently).toBeGreaterThan(answered.length + 200);
     const restart = (service, signal, meanwhile) => async () => {

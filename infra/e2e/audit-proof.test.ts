@@ -249,8 +249,8 @@ describe('a log of several spans, sealed out of order', async () => {
       if (inside.length === 0) return;
       expect(firstSeq).toBeLessThanOrEqual(inside[0].seq);
       expect(checkpoint.size).toBeGreaterThanOrEqual(inside.at(-1).seq);
-      if (!within.until) expect(firstSeq).toBe(inside[0].seq);
-      if (!within.since) expect(checkpoint.size).toBe(inside.at(-1).seq);
+      expect(firstSeq).toBe(events.find((event) => isIn({ since: within.since }, event)).seq);
+      expect(checkpoint.size).toBe(events.findLast((event) => isIn({ until: within.until }, event)).seq);
     });
     await fc.assert(property, { seed: 1, numRuns: 25 });
   }, 60_000);

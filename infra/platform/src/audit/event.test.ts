@@ -2,16 +2,16 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatEvent, MAX_EVENT_BYTES } from './event.ts';
 
-test('any text comes back from an event unchanged, and the event is one well-formed line', () => {
+test('any text comes back from an event unchanged, and the event is one well-formed line', async () => {
   const unit = fc
     .oneof(fc.nat(0xff), fc.nat(0xffff), fc.constantFrom(0x2028, 0xd800))
     .map((code) => String.fromCharCode(code));
-  const property = fc.property(fc.string({ unit }), (text) => {
+  const property = fc.asyncProperty(fc.string({ unit }), async (text) => {
     const event = formatEvent({ type: 'test', tenantId: 'acme', text });
     expect(JSON.parse(event).text).toBe(text);
     expect(event.replaceAll('\x7f', '')).not.toMatch(/[\p{Cc}\p{Cs}\u2028\u2029]/u);
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test('past its size an event loses its largest field, and keeps the rest', () => {
