@@ -5,7 +5,7 @@ import { FAULT_STATUS } from '@fusegate/sdk/contracts';
 import type { FastifyInstance } from 'fastify';
 import { jsonSchemaTransform } from 'fastify-type-provider-zod';
 import type { Deps } from '../deps.ts';
-import { describeCookie } from '../people/sessions.ts';
+import { describeCookie } from '../people/cookies.ts';
 
 const DESCRIPTION = `Each operation's \`x-needs\` names who may use it: a role or any higher one (\`user\`, \`viewer\`, \
 \`developer\`, \`admin\`, \`owner\`), the \`operator\`, a \`deployer\` (a developer, or the server's deploy token), a \

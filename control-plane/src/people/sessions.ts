@@ -9,8 +9,6 @@ import type { Deps } from '../deps.ts';
 import { describeCookie } from './cookies.ts';
 import { markBrowser } from './known-browser.ts';
 
-export { describeCookie };
-
 const SESSION_MS = 7 * 24 * 3_600_000;
 const AWAIT_CODE_MS = 10 * 60_000;
 
