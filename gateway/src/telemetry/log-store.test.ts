@@ -5,7 +5,7 @@ import { openTestDatabase } from '@fusegate/prisma/testing';
 import { pino } from 'pino';
 import { afterAll, expect, test } from 'vitest';
 import { createConnectorLogs } from './connector-logs.ts';
-import { BURST_CHARS, CHARS_PER_SECOND, createLogStore } from './log-store.ts';
+import { BURST_CHARS, CHARS_PER_SECOND, createLogStore, MAX_WAITING_CHARS } from './log-store.ts';
 
 const db = await openTestDatabase();
 const log = pino({ enabled: false });
@@ -48,6 +48,21 @@ test('a server may log a burst, then its rate, and its neighbour is not charged 
   await store.close();
   expect(await blocksOf(quiet)).toMatchObject([{ lines: 'heard' }]);
   expect((await blocksOf(chatty))[0].lines.split('\n').at(-1)).toContain('dropped: 750');
+});
+
+test("many chatty servers take neither a quiet tenant's room nor its turn", async () => {
+  const written = [];
+  const $executeRaw = async (_sql, json) => written.push(JSON.parse(json));
+  const store = createLogStore({ db: { unscoped: { $executeRaw } }, log, now: Date.now });
+  const line = 'x'.repeat(8000);
+  for (let server = 0; server < 600; server++) {
+    const source = { tenantId: `chatty ${Math.floor(server / 200)}`, serverId: String(server) };
+    for (let n = 0; n < 32; n++) store.add(source, OUTPUT, () => line);
+  }
+  store.add({ tenantId: 'quiet', serverId: 'quiet' }, OUTPUT, () => 'heard');
+  await store.close();
+  expect(store.counts.stored * line.length).toBeLessThan(MAX_WAITING_CHARS);
+  expect(written.slice(0, 4).flat().at(3)).toMatchObject({ tenantId: 'quiet', lines: 'heard' });
 });
 
 test('a full lane loses its oldest blocks, and no other lane or server loses any', async () => {

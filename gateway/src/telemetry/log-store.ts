@@ -11,7 +11,7 @@ export const CHARS_PER_SECOND = 50_000;
 export const BURST_CHARS = 250_000;
 const LANE_BYTES = 16_000_000;
 
-const MAX_WAITING_CHARS = 32_000_000;
+export const MAX_WAITING_CHARS = 32_000_000;
 const WRITE_CHARS = 250_000;
 const GATHER_MS = 200;
 const RETRY_MS = 1000;
@@ -30,6 +30,12 @@ interface Block extends LogSource {
   lines: string[];
   chars: number;
   dropped: number;
+}
+
+/** What one tenant has waiting. Its blocks are in the order of arrival, so that every server gets its turn. */
+interface Share {
+  blocks: Map<string, Block>;
+  chars: number;
 }
 
 interface Budget extends Record<LogLane, number> {
@@ -61,8 +67,8 @@ export function createLogStore({ db, now, log, laneBytes = LANE_BYTES }: LogStor
     max: 20_000,
     memoMethod: () => ({ output: BURST_CHARS, errors: BURST_CHARS, captures: BURST_CHARS, filledAtMs: now() }),
   });
-  /** In the order of arrival, so that every server gets its turn. */
-  const waiting = new Map<string, Block>();
+  /** By tenant, in the order of their turns. */
+  const waiting = new Map<string, Share>();
   const counts = { stored: 0, dropped: 0 };
   const closing = new AbortController();
   let waitingChars = 0;
@@ -77,19 +83,31 @@ export function createLogStore({ db, now, log, laneBytes = LANE_BYTES }: LogStor
     return budget;
   }
 
-  function blockOf({ tenantId, serverId }: LogSource, lane: LogLane): Block {
-    const key = keyOf(serverId, lane);
-    let block = waiting.get(key);
-    if (!block) waiting.set(key, (block = { tenantId, serverId, lane, lines: [], chars: 0, dropped: 0 }));
+  function shareOf(tenantId: string): Share {
+    let share = waiting.get(tenantId);
+    if (!share) waiting.set(tenantId, (share = { blocks: new Map(), chars: 0 }));
     writing ??= writeAll();
+    return share;
+  }
+
+  function blockOf({ blocks }: Share, { tenantId, serverId }: LogSource, lane: LogLane): Block {
+    const key = keyOf(serverId, lane);
+    let block = blocks.get(key);
+    if (!block) blocks.set(key, (block = { tenantId, serverId, lane, lines: [], chars: 0, dropped: 0 }));
     return block;
   }
 
+  /** A turn is one block, and a tenant that has more goes to the back. */
   function takeBlocks(): Block[] {
     const blocks: Block[] = [];
     let chars = 0;
-    for (const [key, block] of waiting) {
-      waiting.delete(key);
+    for (const [tenantId, share] of waiting) {
+      waiting.delete(tenantId);
+      const block = share.blocks.values().next().value;
+      if (!block) continue;
+      share.blocks.delete(keyOf(block.serverId, block.lane));
+      if (share.blocks.size > 0) waiting.set(tenantId, share);
+      share.chars -= block.chars;
       waitingChars -= block.chars;
       blocks.push(block);
       if ((chars += Math.max(block.chars, 1000)) >= WRITE_CHARS) break;
@@ -143,17 +161,21 @@ export function createLogStore({ db, now, log, laneBytes = LANE_BYTES }: LogStor
     counts,
     add(source, { lane, callId }, format) {
       const budget = budgetOf(source.serverId);
-      const blockChars = waiting.get(keyOf(source.serverId, lane))?.chars ?? 0;
+      const share = shareOf(source.tenantId);
+      const blockChars = share.blocks.get(keyOf(source.serverId, lane))?.chars ?? 0;
       const maxBlockChars = lane === 'errors' ? 2 * BURST_CHARS : BURST_CHARS;
-      if (budget[lane] <= 0 || blockChars >= maxBlockChars || waitingChars >= MAX_WAITING_CHARS) {
+      // A tenant holds no more than is still free, so those that flood always leave room for one that does not.
+      const isOverShare = share.chars >= MAX_WAITING_CHARS - waitingChars;
+      if (budget[lane] <= 0 || blockChars >= maxBlockChars || isOverShare) {
         counts.dropped++;
-        blockOf(source, 'output').dropped++;
+        blockOf(share, source, 'output').dropped++;
         return;
       }
       const line = format();
-      const block = blockOf(source, lane);
+      const block = blockOf(share, source, lane);
       budget[lane] -= line.length;
       waitingChars += line.length;
+      share.chars += line.length;
       block.chars += line.length;
       block.lines.push(line);
       // The lines around an error are kept as long as it is.
