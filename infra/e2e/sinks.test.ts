@@ -148,6 +148,13 @@ describe.concurrent('delivery', () => {
     expect(backend.requests.map(({ url }) => url)).not.toContain('/elsewhere');
   });
 
+  test.for(HTTP_KINDS)('%s has a reply that is far larger than its request refused unread', async (kind) => {
+    const reply = `{"errors":true,"items":[${'0,'.repeat(500_000)}0]}`;
+    await using backend = await startBackend((_, response) => response.writeHead(200).end(reply));
+    const sink = await addSink(await stack.createTenant(), { kind, url: backend.url });
+    await sink.becomes({ deliveredSeq: 0, lastError: expect.stringContaining('bytes') });
+  });
+
   test('sinks that hang hold up neither a call nor another sink', async () => {
     let closed = 0;
     await using hanging = await startBackend((_, response) => once(response, 'close').then(() => closed++));

@@ -6,7 +6,8 @@ import { Fault } from '@fusegate/sdk/contracts';
 import type { Destination, Failure } from './channel.ts';
 
 export const TIMEOUT_MS = 15_000;
-const MAX_REPLY_BYTES = 8 * 2 ** 20;
+/** A reply is a tenant's to choose, and is parsed on a thread that may serve calls. */
+const MAX_REPLY_BYTES = 128 * 1024;
 const MAX_RETRY_AFTER_MS = 3_600_000;
 const MIN_GZIP_BYTES = 16 * 1024;
 const MAX_QUOTE_CHARS = 300;
@@ -27,6 +28,8 @@ export interface Reply {
 interface Posting {
   headers: Record<string, string | undefined>;
   body: Buffer;
+  /** For a reply that speaks of each entry. */
+  extraReplyBytes?: number;
 }
 
 /** A sink's own words, fit to store and show: short, on one line, and without the token if it echoed that. */
@@ -57,7 +60,8 @@ function parseJson(text: string): unknown {
   }
 }
 
-export async function post(destination: Destination, { headers, body }: Posting): Promise<Reply> {
+export async function post(destination: Destination, posting: Posting): Promise<Reply> {
+  const { headers, body, extraReplyBytes = 0 } = posting;
   const { egress, policy, url, token, now } = destination;
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(new DOMException('', 'TimeoutError')), TIMEOUT_MS);
@@ -68,7 +72,7 @@ export async function post(destination: Destination, { headers, body }: Posting)
       headers: Object.entries(headers).flatMap(([name, value]): [string, string][] => (value ? [[name, value]] : [])),
       body,
       redirect: 'manual',
-      maxResponseBytes: MAX_REPLY_BYTES,
+      maxResponseBytes: MAX_REPLY_BYTES + extraReplyBytes,
       signal: AbortSignal.any([destination.signal, deadline.signal]),
     });
     const { status } = response;
@@ -92,9 +96,11 @@ export async function post(destination: Destination, { headers, body }: Posting)
 }
 
 /** Compressing pays only on a large body, and plain HTTP means a private network. */
-async function compressIfItPays(url: string, { headers, body }: Posting): Promise<Posting> {
-  if (body.length < MIN_GZIP_BYTES || !url.startsWith('https:')) return { headers, body };
+async function compressIfItPays(url: string, posting: Posting): Promise<Posting> {
+  const { headers, body } = posting;
+  if (body.length < MIN_GZIP_BYTES || !url.startsWith('https:')) return posting;
   return {
+    ...posting,
     headers: { ...headers, 'content-encoding': 'gzip' },
     body: await compress(body, { level: constants.Z_BEST_SPEED, chunkSize: 256 * 1024 }),
   };
