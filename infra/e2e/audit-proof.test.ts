@@ -11,6 +11,7 @@ import { exportLog } from '../../control-plane/src/audit/export.ts';
 import { pruneAuditLogs } from '../../control-plane/src/audit/prune.ts';
 import { readRecords } from '../../control-plane/src/audit/read.ts';
 import { readPageOf, search } from '../../control-plane/src/audit/search.ts';
+import { toEntry } from '../../control-plane/src/sinks/entries.ts';
 import { readLeaders, toPeriod } from '../../control-plane/src/usage/charts.ts';
 import { MAX_KEYS } from '../../control-plane/src/usage/roll-up.ts';
 import { findCheckpoints, parseKeys } from '../../sdk/src/cli/audit/checkpoints.ts';
@@ -70,6 +71,7 @@ describe('verifying', async () => {
   const [records, closing] = [lines.slice(0, -1), lines.at(-1)];
   const edited = records.with(2, records[2].replace('"ok"', '"no"'));
   const kept = await signCheckpoint(deps, tenantId, headOf(records[5]));
+  const earlier = await signCheckpoint(deps, tenantId, { ...headOf(records[5]), first: 1, previous: GENESIS_HASH });
 
   test('passes a true export, however an editor saved it and however it is read', async () => {
     expect(await verify(lines)).toMatchObject({ firstSeq: 1, checkpoint: { size: 8, tenantId } });
@@ -94,7 +96,8 @@ describe('verifying', async () => {
     ['a missing checkpoint', records, 'The checkpoint is missing: the file ends at line 8, seq 8'],
     ['an empty file', [], 'The checkpoint is missing'],
     ['a record after the checkpoint', [...lines, records[0]], 'Line 10 comes after the checkpoint'],
-    ['an earlier checkpoint', [...records, kept], 'does not cover the records from seq 7 on'],
+    ['an earlier export’s checkpoint', [...records, earlier], 'does not cover the records from seq 7 on'],
+    ['a tail cut at a checkpoint that a sink was sent', [...records.slice(0, 6), kept], 'Line 7: this checkpoint'],
     [
       'an edited checkpoint',
       [...records.slice(0, 7), closing.replace('"size":8', '"size":7')],
@@ -131,6 +134,23 @@ describe('verifying', async () => {
       expect(findCheckpoints(text)).toEqual([checkpoint]);
     }
     expect(findCheckpoints(JSON.stringify({ ...JSON.parse(records[0]), arguments: { note: kept } }))).toEqual([]);
+    const inOcsf = (json) => findCheckpoints(toEntry(json, 'ocsf').json);
+    expect(inOcsf(kept)).toEqual([checkpoint]);
+    expect(inOcsf(JSON.stringify({ ...JSON.parse(records[0]), tool: kept }))).toEqual([]);
+  });
+
+  test("a period that the database's index has shortened at either end does not pass", async () => {
+    const own = await createLog(fourDays);
+    const period = { since: new Date(START_MS + DAY_MS), until: new Date(START_MS + 12 * DAY_MS) };
+    const witnesses = findCheckpoints(await signCheckpoint(deps, own, headOf((await linesOf(own))[7])));
+    witnesses.push(...findCheckpoints(await signCheckpoint(deps, own, headOf((await linesOf(own))[3]))));
+    const check = async () => verify(await linesOf(own, period), { witnesses });
+    const change = (lastSeq, data) => db.unscoped.auditBlock.updateMany({ where: { tenantId: own, lastSeq }, data });
+    await check();
+    await change(6, { oldest: new Date() });
+    await expect(check()).rejects.toThrow('The end of the log was cut');
+    await change(4, { newest: new Date(0) });
+    await expect(check()).rejects.toThrow('The start of the period is missing');
   });
 
   test('a chain that is rewritten or cut in the database passes alone, and fails against a kept checkpoint', async () => {
@@ -177,6 +197,12 @@ describe('retention', () => {
     expect(await readRecords(deps, tenantId, 1)).toMatchObject({ pruned: 3, lastSeq: 9, records: lines.slice(0, -1) });
     expect(await readRecords(deps, tenantId, 7)).toMatchObject({ pruned: 0, records: lines.slice(3, -1) });
 
+    // A period that reaches back past what is kept says how far it does reach.
+    const { checkpoint } = await verify(await linesOf(tenantId, { until: new Date(START_MS + 12 * DAY_MS) }));
+    expect(checkpoint).toMatchObject({ first: 5, size: 7, since: new Date(START_MS + 10 * DAY_MS + 1).toISOString() });
+    for (const period of [{ since: new Date(0) }, { until: new Date(0) }, { until: new Date(8e15) }])
+      await verify(await linesOf(tenantId, period));
+
     await prune(30 * DAY_MS);
     expect(await verify(await linesOf(tenantId))).toMatchObject({ firstSeq: 10, checkpoint: { size: 10 } });
     expect(await linesOf(neighbour)).toHaveLength(9);
@@ -189,6 +215,7 @@ describe('retention', () => {
     await expect(verify(await linesOf(tenantId))).rejects.toThrow('expected seq 1, found seq 3');
     await db.unscoped.auditHead.update({ where: { tenantId }, data: { prunedSeq: 2, prunedHash } });
     await expect(verify(await linesOf(tenantId))).rejects.toThrow('does not say that retention removed them');
+    await expect(verify(await linesOf(tenantId, { since: new Date(0) }))).rejects.toThrow('period is missing');
   });
 });
 
@@ -242,15 +269,17 @@ describe('a log of several spans, sealed out of order', async () => {
     await fc.assert(property, { seed: 1, numRuns: 60 });
   }, 60_000);
 
-  test('the export of a period verifies, and runs from its first event to its last', async () => {
+  test('the export of a period verifies, and runs from the record before it to the one after', async () => {
     const property = fc.asyncProperty(period, async (within) => {
       const { firstSeq, checkpoint } = await verify(await linesOf(tenantId, within));
       const inside = events.filter((event) => isIn(within, event));
       if (inside.length === 0) return;
       expect(firstSeq).toBeLessThanOrEqual(inside[0].seq);
       expect(checkpoint.size).toBeGreaterThanOrEqual(inside.at(-1).seq);
-      expect(firstSeq).toBe(events.find((event) => isIn({ since: within.since }, event)).seq);
-      expect(checkpoint.size).toBe(events.findLast((event) => isIn({ until: within.until }, event)).seq);
+      const oldest = events.find((event) => isIn({ since: within.since }, event));
+      const newest = events.findLast((event) => isIn({ until: within.until }, event));
+      expect(firstSeq).toBe(Math.max(oldest.seq - 1, 1));
+      expect(checkpoint.size).toBe(Math.min(newest.seq + 1, events.length));
     });
     await fc.assert(property, { seed: 1, numRuns: 25 });
   }, 60_000);

@@ -72,6 +72,8 @@ function findIn(value: unknown, depth: number): Checkpoint[] {
   }
   // An event holds what callers sent, which may be made to look like a checkpoint.
   if (typeof value !== 'object' || value === null || ('seq' in value && 'hash' in value)) return [];
+  // OCSF repeats some of that beside the event.
+  if ('unmapped' in value) return findIn(value.unmapped, depth + 1);
   const { data } = keptSchema.safeParse(value);
   return data ? [data] : Object.values(value).flatMap((inner) => findIn(inner, depth + 1));
 }

@@ -22,15 +22,15 @@ export function defineVerify(command: Command, shell: Shell): void {
     .action((file, options) => verify(shell, file, options));
 }
 
-function describe({ checkpoint, firstSeq, witnessed }: Verified): string {
+function describe({ checkpoint, firstSeq, keptSince, isToEnd, witnessed }: Verified): string {
   const { tenantId, size, time, keyId, since, until } = checkpoint;
   const count = size - firstSeq + 1;
-  const period = [since && `from ${since}`, until && `before ${until}`].filter(Boolean).join(' and ');
-  const whole = firstSeq === 1 ? 'the whole log' : 'the whole log, less what retention has removed';
+  const start = keptSince ? `${keptSince}, before which retention has removed them,` : (since ?? "the log's start");
+  const end = isToEnd ? 'the time of signing' : until;
   return [
     `Verified ${count} ${count === 1 ? 'record' : 'records'}${count > 0 ? `, seq ${firstSeq} to ${size}` : ''}.`,
     `Tenant     ${tenantId}`,
-    `Covers     ${period ? `the events ${period}` : whole}`,
+    `Covers     the events from ${start} until ${end}`,
     `Signed     ${time}, with key ${keyId}`,
     ...witnessed.slice(-1).map((last) => `Witnessed  up to seq ${last.size}, by a checkpoint of ${last.time}`),
   ].join('\n');

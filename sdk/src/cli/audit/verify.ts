@@ -9,6 +9,7 @@ const GENESIS_HASH = '0'.repeat(64);
 const RECORD_END = /,"seq":([1-9]\d{0,14}),"hash":"([0-9a-f]{64})"\}$/;
 const RECORD_END_BYTES = 100;
 const HASH_FIELD_BYTES = ',"hash":""}'.length + 64;
+const TIME_AT = '{"id":"","time":"'.length + 36;
 const TYPE_AT = '{"id":"","time":"",'.length + 36 + 24;
 const PRUNED = '"type":"audit.pruned"';
 
@@ -34,12 +35,20 @@ interface Walk {
 export interface Verified {
   checkpoint: Checkpoint;
   firstSeq: number;
+  /** Of the oldest record, where retention has removed those before it. */
+  keptSince: string | undefined;
+  /** Whether the export is of the log to its very end, rather than to a record past `until`. */
+  isToEnd: boolean;
   /** The witnesses that vouch for a part of the export. */
   witnessed: Checkpoint[];
 }
 
 function fail(message: string): never {
   throw new Fault('bad_request', message);
+}
+
+function timeOf({ covered }: Link): string {
+  return covered.toString('latin1', TIME_AT, TIME_AT + 24);
 }
 
 function requireHash({ seq, hash, covered, lineNumber }: Link, previous: string): void {
@@ -83,9 +92,12 @@ function checkEnds({ first, last, closing, prunedSeq }: Walk, keys: Keys): Omit<
     );
   }
   const { checkpoint, lineNumber } = closing;
-  const { size, head, first: firstSeq = 1, previous = GENESIS_HASH, since, until } = checkpoint;
+  const { size, head, first: firstSeq, previous, since, until } = checkpoint;
   const problem = checkSignature(checkpoint, keys);
   if (problem) fail(`Line ${lineNumber}: the checkpoint ${problem}.`);
+  // A sink is sent freshly signed checkpoints of any earlier size, so one of those would pass a cut tail.
+  if (firstSeq === undefined || previous === undefined)
+    fail(`Line ${lineNumber}: this checkpoint was not made for an export. The end of the file was replaced.`);
 
   if (first && first.seq !== firstSeq) {
     fail(`Line ${first.lineNumber}: expected seq ${firstSeq}, found seq ${first.seq}. The start was cut or added to.`);
@@ -97,21 +109,27 @@ function checkEnds({ first, last, closing, prunedSeq }: Walk, keys: Keys): Omit<
   if (end.seq > size) fail(`Line ${lineNumber}: the checkpoint does not cover the records from seq ${size + 1} on.`);
   if (end.hash !== head)
     fail(`Line ${lineNumber}: the checkpoint signs another chain. A record up to seq ${size} was rewritten.`);
-  if (firstSeq > 1 && !since && !until && prunedSeq !== firstSeq - 1) {
+
+  // The database's index chose a period's ends, so only the records themselves can show that they are right.
+  const isFromStart = !(since && first && Date.parse(timeOf(first)) < Date.parse(since));
+  const isToEnd = !(until && last && Date.parse(timeOf(last)) >= Date.parse(until));
+  const isPruned = isFromStart && firstSeq > 1;
+  if (isPruned && prunedSeq !== firstSeq - 1) {
+    if (since) fail(`The start of the period is missing: seq ${firstSeq} is not from before ${since}.`);
     fail(
       `The records from seq 1 to ${firstSeq - 1} are missing, and the log does not say that retention removed them.`,
     );
   }
-  return { checkpoint, firstSeq };
+  return { checkpoint, firstSeq, isToEnd, keptSince: isPruned ? first && timeOf(first) : undefined };
 }
 
 /** A checkpoint that was kept elsewhere cannot be signed again by whoever has rewritten the database since. */
 function checkWitnesses(
   { hashAt }: Walk,
-  own: Checkpoint,
+  { checkpoint: own, firstSeq, isToEnd }: Omit<Verified, 'witnessed'>,
   { witnesses, keys }: { witnesses: Checkpoint[]; keys: Keys },
 ): Checkpoint[] {
-  hashAt.set((own.first ?? 1) - 1, own.previous ?? GENESIS_HASH);
+  hashAt.set(firstSeq - 1, own.previous);
   const witnessed: Checkpoint[] = [];
   for (const witness of witnesses.filter(({ tenantId }) => tenantId === own.tenantId).sort((a, b) => a.size - b.size)) {
     const { size, head, time } = witness;
@@ -119,7 +137,7 @@ function checkWitnesses(
     const problem = checkSignature(witness, keys);
     if (problem)
       fail(`Cannot trust a witness: ${name} ${problem}. /api/v1/audit/key?all=true gives the retired keys too.`);
-    if (size > own.size && !own.until) {
+    if (size > own.size && isToEnd) {
       const cause = time > own.time ? 'The export is older than that; take a new one.' : 'The end of the log was cut.';
       fail(`The export ends at seq ${own.size}, but ${name} goes further. ${cause}`);
     }
@@ -129,10 +147,10 @@ function checkWitnesses(
       const from = (witnessed.at(-1)?.size ?? 0) + 1;
       fail(`The log was rewritten between seq ${Math.min(from, size)} and seq ${size}: ${name} signs another chain.`);
     }
-    if (size >= (own.first ?? 1)) witnessed.push(witness);
+    if (size >= firstSeq) witnessed.push(witness);
   }
   if (witnesses.length > 0 && witnessed.length === 0) {
-    fail(`No kept checkpoint is for tenant ${own.tenantId} and a seq from ${own.first ?? 1} to ${own.size}.`);
+    fail(`No kept checkpoint is for tenant ${own.tenantId} and a seq from ${firstSeq} to ${own.size}.`);
   }
   return witnessed;
 }
@@ -145,5 +163,5 @@ export async function verifyExport(
   const walk: Walk = { hashAt: new Map(witnesses.map(({ size }) => [size, undefined])) };
   await forEachLine(chunks, (line, lineNumber) => takeLine(walk, line, lineNumber));
   const ends = checkEnds(walk, keys);
-  return { ...ends, witnessed: checkWitnesses(walk, ends.checkpoint, { witnesses, keys }) };
+  return { ...ends, witnessed: checkWitnesses(walk, ends, { witnesses, keys }) };
 }
