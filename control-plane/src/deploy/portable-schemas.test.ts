@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { toPortableSchema } from './portable-schemas.ts';
+import { toPortableSchema, withPortableSchemas } from './portable-schemas.ts';
 
 const object = (properties, rest) => ({ type: 'object', properties, ...rest });
 
@@ -40,4 +40,16 @@ test.each([
   ['an exponential schema', object({ a: { $ref: '#/$defs/0' } }, { $defs: doubling }), '"$ref"'],
 ])('%s is reported and unchanged', (_name, schema, problem) => {
   expect(toPortableSchema(schema)).toEqual({ schema, problems: [expect.stringContaining(problem)] });
+});
+
+test.each([
+  ['one tool', 1, 2000],
+  ['many tools', 50, 40],
+])('inlining a long definition many times, in %s, adds only so much to a manifest', (_name, toolCount, references) => {
+  const properties = Object.fromEntries(Array.from({ length: references }, (_, i) => [i, { $ref: '#/$defs/long' }]));
+  const inputSchema = object(properties, { $defs: { long: { description: 'x'.repeat(10_000) } } });
+  const manifest = { tools: Array.from({ length: toolCount }, (_, i) => ({ id: `t${i}`, listing: { inputSchema } })) };
+  const portable = withPortableSchemas(manifest);
+  expect(JSON.stringify(portable).length).toBeLessThan(JSON.stringify(manifest).length + 1_100_000);
+  expect(portable.warnings.at(-1)).toContain('too large to inline');
 });

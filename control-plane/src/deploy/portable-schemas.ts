@@ -4,7 +4,13 @@ import type { Manifest } from '@fusegate/sdk/contracts';
 
 type Schema = Record<string, unknown>;
 
+/** What inlining may still copy, as JSON. All the tools of a manifest share it. */
+interface Room {
+  chars: number;
+}
+
 /** Inlining can grow a schema exponentially. */
+const MAX_COPIED_CHARS = 1_000_000;
 const MAX_NODES = 5000;
 const MAX_LEVELS = 40;
 const ONE_SCHEMA = [
@@ -52,7 +58,7 @@ function follow(root: Schema, reference: string): Schema {
 }
 
 /** Throws when a reference is remote or circular, or the result would be too large. */
-function inlineReferences(root: Schema): Schema {
+function inlineReferences(root: Schema, room: Room): Schema {
   let nodes = 0;
   function inline(schema: Schema, level: number): Schema {
     if (++nodes > MAX_NODES || level > MAX_LEVELS || ('$id' in schema && level > 0))
@@ -60,7 +66,9 @@ function inlineReferences(root: Schema): Schema {
     const { $ref, $defs, definitions, ...rest } = schema;
     const own = mapChildren(rest, MAP_OF_SCHEMAS, (child) => inline(child, level + 1));
     if (typeof $ref !== 'string') return own;
-    const target = inline(follow(root, $ref), level + 1);
+    const source = follow(root, $ref);
+    if (room.chars < 0 || (room.chars -= JSON.stringify(source).length) < 0) throw new RangeError('too much to copy');
+    const target = inline(source, level + 1);
     if (Object.keys(own).every((key) => ANNOTATIONS.includes(key) || own[key] === target[key]))
       return { ...target, ...own };
     return { ...own, allOf: [target, own.allOf ?? []].flat() };
@@ -93,11 +101,14 @@ function mergeRoot(schema: Schema): Schema {
   return { ...own, properties: Object.fromEntries(properties), ...(required.length > 0 && { required }) };
 }
 
-export function toPortableSchema(original: Schema): { schema: Schema; problems: string[] } {
+export function toPortableSchema(
+  original: Schema,
+  room: Room = { chars: MAX_COPIED_CHARS },
+): { schema: Schema; problems: string[] } {
   const problems: string[] = [];
   let schema = original;
   try {
-    if (JSON.stringify(original).includes('"$ref":')) schema = inlineReferences(original);
+    if (JSON.stringify(original).includes('"$ref":')) schema = inlineReferences(original, room);
   } catch {
     problems.push('a "$ref" that is circular, remote or too large to inline');
   }
@@ -108,8 +119,9 @@ export function toPortableSchema(original: Schema): { schema: Schema; problems: 
 
 export function withPortableSchemas(manifest: Manifest): Manifest {
   const warnings = [...(manifest.warnings ?? [])];
+  const room = { chars: MAX_COPIED_CHARS };
   const tools = manifest.tools.map((tool) => {
-    const { schema, problems } = toPortableSchema(tool.listing.inputSchema);
+    const { schema, problems } = toPortableSchema(tool.listing.inputSchema, room);
     if (problems.length > 0) {
       warnings.push(
         `The input schema of ${tool.id} has ${problems.join(' and ')}. Some clients will refuse this tool, or the whole server.`,

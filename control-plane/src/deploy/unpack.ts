@@ -10,6 +10,8 @@ import {
 } from '@fusegate/sdk/contracts';
 import type { Bundle } from './deploy.ts';
 
+const MAX_IGNORED_SOURCES = 20_000;
+
 function rejected(problem: string): Fault {
   return new Fault('bundle_rejected', `The upload is damaged: ${problem}. Deploy again.`);
 }
@@ -38,15 +40,19 @@ async function unpackScript(upload: DeployRequest): Promise<string> {
   }
 }
 
+/** `parse` would describe each of millions of bad items. `validate` stops at one of a wrong type, but not at a wrong number. */
+function isSourceMap(map: unknown): boolean {
+  const ignored: unknown = Reflect.get(Object(map), 'ignoreList');
+  return !(Array.isArray(ignored) && ignored.length > MAX_IGNORED_SOURCES) && sourceMapSchema.validate(map);
+}
+
 async function checkSourceMap(base64: string): Promise<Uint8Array<ArrayBuffer>> {
   const packed = Buffer.from(base64, 'base64');
-  try {
-    const bytes = await promisify(gunzip)(packed, { maxOutputLength: MAX_SOURCE_MAP_BYTES });
-    sourceMapSchema.parse(JSON.parse(bytes.toString()));
-    return packed;
-  } catch {
-    throw rejected(`"source_map" is not the gzip of a source map of at most ${MAX_SOURCE_MAP_BYTES} bytes`);
-  }
+  const isGood = await promisify(gunzip)(packed, { maxOutputLength: MAX_SOURCE_MAP_BYTES })
+    .then((bytes) => isSourceMap(JSON.parse(bytes.toString())))
+    .catch(() => false);
+  if (isGood) return packed;
+  throw rejected(`"source_map" is not the gzip of a source map of at most ${MAX_SOURCE_MAP_BYTES} bytes`);
 }
 
 export async function unpackUpload(upload: DeployRequest): Promise<Bundle> {
