@@ -1,5 +1,9 @@
 // The log's own code on a real database, with a clock that the test sets, against the CLI's verifier.
+import { spawnSync } from 'node:child_process';
 import { randomBytes, randomUUID, randomUUIDv7 } from 'node:crypto';
+import { mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { createKeyring, formatEvent } from '@fusegate/platform';
 import { openTestDatabase } from '@fusegate/prisma/testing';
 import * as fc from 'fast-check';
@@ -105,6 +109,20 @@ describe('verifying', async () => {
     ],
   ])('fails %s, and names the place', async (_name, changed, message) => {
     await expect(verify(changed)).rejects.toThrow(message);
+  });
+
+  test("the format's own example of a verifier agrees", async () => {
+    using directory = mkdtempDisposableSync(join(tmpdir(), 'fusegate-'));
+    const save = (name, text) => writeFileSync(join(directory.path, name), text);
+    const page = readFileSync(new URL('../../docs/audit-format.md', import.meta.url), 'utf8');
+    save('verify.mjs', /```js\n(.*?)```/s.exec(page)[1]);
+    save('key.pem', (await listKeys(deps))[0].publicKeyPem);
+    const period = await linesOf(tenantId, { since: new Date(START_MS + DAY_MS) });
+    const statuses = [lines, period, [...edited, closing], [...records.slice(0, 6), kept]].map((file) => {
+      save('audit.ndjson', file.join('\n'));
+      return spawnSync(process.execPath, ['verify.mjs', 'audit.ndjson', 'key.pem'], { cwd: directory.path }).status;
+    });
+    expect(statuses).toEqual([0, 0, 1, 1]);
   });
 
   test('fails another key', async () => {

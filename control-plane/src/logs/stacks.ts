@@ -12,6 +12,8 @@ import type { Line, LogScope } from './read.ts';
 const MAX_MAPPINGS = 1_000_000;
 const MAX_KEPT_MAPPINGS = 2 * MAX_MAPPINGS;
 const MAX_TEXT_CHARS = 16_384;
+/** Of one line. Each can grow thirtyfold, and a page has hundreds of lines. */
+const MAX_POSITIONS = 50;
 const REST_RATIO = 4;
 
 interface Mapper {
@@ -34,6 +36,15 @@ function countMappings(mappings: string): number {
   return count;
 }
 
+function mapFirstPositions(text: string, map: Mapper['map']): string {
+  const cut =
+    text
+      .matchAll(/connector\.js:/g)
+      .drop(MAX_POSITIONS)
+      .next().value?.index ?? text.length;
+  return map(text.slice(0, cut)) + text.slice(cut);
+}
+
 /** The deploy has checked the size and shape of `json`. */
 function decode(json: string): Mapper {
   const sourceMap = sourceMapSchema.parse(JSON.parse(json));
@@ -42,7 +53,7 @@ function decode(json: string): Mapper {
   const map = createPositionMapper(sourceMap);
   // The first use does the work.
   map('connector.js:1:1');
-  return { map, size: count + Math.ceil(json.length / 16) };
+  return { map: (text) => mapFirstPositions(text, map), size: count + Math.ceil(json.length / 16) };
 }
 
 /** A map may name a source that it does not list, or be nonsense in other ways. The text is then better as it was. */
