@@ -1,5 +1,6 @@
 // The one place that knows the mode. Everything above it sees the same `Backends` in both.
 import type { Database } from '@fusegate/prisma';
+import { warnUnlessDurable } from './audit/durability.ts';
 import { createDatabaseStream } from './audit/in-database.ts';
 import { createRedisStream } from './audit/in-redis.ts';
 import type { AuditStream, RecordEvent } from './audit/stream.ts';
@@ -69,6 +70,7 @@ export async function openBackends(options: BackendOptions): Promise<Backends> {
   }
 
   const client = await connectRedis(redisUrl, log);
+  await warnUnlessDurable(client, log);
   const subscriber = await connectRedis(redisUrl, log);
   const store = createRedisStore(client, installationId);
   const stream = createRedisStream(store);

@@ -2,7 +2,7 @@ import { createReadStream, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { Fault } from '../../contracts/fault.ts';
-import type { Shell } from '../shell.ts';
+import { collect, type Shell } from '../shell.ts';
 import { findCheckpoints, parseKeys, type Checkpoint } from './checkpoints.ts';
 import { verifyExport, type Verified } from './verify.ts';
 
@@ -10,8 +10,6 @@ interface VerifyOptions {
   key: string[];
   checkpoint?: string[];
 }
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export function defineVerify(command: Command, shell: Shell): void {
   command
