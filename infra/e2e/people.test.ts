@@ -46,7 +46,9 @@ describe('a password', () => {
     expect(answer.headers.get('set-cookie')).toMatch(/; HttpOnly; SameSite=Lax/);
     const types = (await stack.events(tenantId)).filter((event) => event.personId === id).map(({ type }) => type);
     expect(types).toEqual(['member.added', 'person.signed_in', 'person.sign_in_failed', 'person.signed_in']);
-    expect((await stack.api('GET', '/audit/export')).text).toContain(`"personId":"${id}"`);
+    expect((await stack.api('GET', '/audit/logs/00000000-0000-0000-0000-000000000000/export')).text).toContain(
+      `"personId":"${id}"`,
+    );
   });
 
   test.each(['https://evil.example', '//evil.example', '/\\evil.example', '@evil.example', '.evil.example'])(
@@ -331,7 +333,7 @@ describe('single sign-on', () => {
     const texts = [
       await stack.api('GET', '/identity-providers'),
       await stack.api('GET', '/auth/providers'),
-      await stack.api('GET', '/audit/export'),
+      await stack.api('GET', '/audit/logs/00000000-0000-0000-0000-000000000000/export'),
     ];
     for (const { text } of texts) expect([text.includes('Acme SSO'), text.includes('a secret')]).toEqual([true, false]);
   });

@@ -28,7 +28,9 @@ test(
     const visitor = createVisitor(stack);
     await visitor.submit(/http\S+/.exec(stdout)[0], { password: 'a wholly new password' });
     await visitor.signIn(lost.email, 'a wholly new password');
-    expect((await visitor.api('GET', '/audit/export')).text).toContain('"type":"person.recovered"');
+    expect((await visitor.api('GET', '/audit/logs/00000000-0000-0000-0000-000000000000/export')).text).toContain(
+      '"type":"person.recovered"',
+    );
   },
 );
 

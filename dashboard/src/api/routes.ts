@@ -1,7 +1,6 @@
 // Generated from openapi.json. To renew it: npm run build && npx vitest run infra/e2e/dashboard-files --update
 // prettier-ignore
 export interface Routes {
-  'GET /audit/export': { input: {  }; output: unknown };
   'GET /audit/key': { input: { all?: string }; output: unknown };
   'GET /audit/keys': { input: {  }; output: { items: Array<{ id: string; publicKeyPem: string; createdAt: string }>; nextCursor: null } };
   'POST /audit/keys': { input: {  }; output: { id: string; publicKeyPem: string; createdAt: string } };

@@ -1,4 +1,3 @@
-import { Readable } from 'node:stream';
 import type { Person } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
@@ -6,9 +5,7 @@ import { actorOf, notFound, signInOf } from '../../access/guard.ts';
 import { endHandedOut } from '../../access/handed-out.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
 import type { Api } from '../../api/shapes.ts';
-import { fileOf } from '../../audit/api/shapes.ts';
-import { INSTALLATION, recordAccountChange } from '../../audit/change.ts';
-import { exportLog } from '../../audit/export.ts';
+import { recordAccountChange } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
 import { createResetLink, createSetupLink, signOutEverywhere } from '../accounts.ts';
 import { labelSchema } from '../identities.ts';
@@ -98,18 +95,6 @@ export function addOperatorRoutes(api: Api, deps: Deps): void {
         await recordAccountChange(tx, actorOf(request), { type: 'person.totp_removed', personId: id });
       });
       return reply.code(204).send();
-    },
-  });
-
-  api.get('/audit/export', {
-    config,
-    schema: {
-      summary: "Export the installation's own log: accounts, sign-ins and identity providers",
-      response: { 200: fileOf('The export', 'application/x-ndjson') },
-    },
-    async handler(_request, reply) {
-      const lines = await exportLog(deps, INSTALLATION);
-      return reply.type('application/x-ndjson').send(Readable.from(lines, { objectMode: false }));
     },
   });
 }
