@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { launchBrowser, USES_BROWSER } from './browser.ts';
-import { createProject } from './cli.ts';
+import { createProject, runCli } from './cli.ts';
 import { createAccount, findSetupLink, openTab } from './dashboard-browser.ts';
 import { bodyOf, send } from './http.ts';
 import { PASSWORD } from './people.ts';
@@ -38,6 +38,7 @@ describe.runIf(USES_BROWSER)('a team, from a first start', () => {
     await operator.press('Create link');
     await createAccount(developer, await operator.read('invitation link'), 'Developer');
     await developer.see('No servers yet');
+    expect(await developer.page.getByRole('navigation').innerText()).not.toContain('Operator');
   });
 
   test('the developer creates a server, and deploys with the command that its page gives', async () => {
@@ -56,7 +57,7 @@ describe.runIf(USES_BROWSER)('a team, from a first start', () => {
       '=> tasks.filter(',
       "=> (console.log('key of', requireCredential('TASKS_KEY').length), tasks).filter(",
     );
-    expect(await project.run(...remote.split(' '))).toMatchObject({ code: 0 });
+    expect(await runCli([...remote.split(' '), '--cwd', project.path])).toMatchObject({ code: 0 });
     expect(await project.run('deploy')).toMatchObject({ code: 0 });
     await developer.see('Now serving');
     await developer.see('Claude connects from the cloud, and cannot reach this URL');

@@ -139,16 +139,23 @@ export function RangeSwitcher(): ReactNode {
 /** Of one server, or else of the whole tenant. */
 export function Usage({ serverId }: { serverId?: string }): ReactNode {
   const [range] = useRange();
-  const input = { tenantId: useTenant().id, serverId, range, top: TOP };
+  const input = { tenantId: useTenant().id, serverId, range };
+  // Over a long period the rankings take far longer than the charts, which do not wait for them.
+  const overTime = useApi('GET /tenants/{tenantId}/usage', { ...input, top: 0 }, { refetchInterval: 15_000 });
+  const ranked = useApi(
+    'GET /tenants/{tenantId}/usage',
+    { ...input, top: TOP },
+    { enabled: Boolean(overTime.data?.total.calls), refetchInterval: 60_000 },
+  );
   return (
-    <Loaded query={useApi('GET /tenants/{tenantId}/usage', input, { refetchInterval: 15_000 })}>
+    <Loaded query={overTime}>
       {(report) =>
         report.total.calls === 0 ? (
           <Empty title="No calls in this period" text="Connect an agent, or run a tool in a server's playground." />
         ) : (
           <>
             <Charts report={report} />
-            <Breakdown report={report} ofServer={serverId} />
+            <Loaded query={ranked}>{(leaders) => <Breakdown report={leaders} ofServer={serverId} />}</Loaded>
           </>
         )
       }

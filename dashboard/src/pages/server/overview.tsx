@@ -124,7 +124,7 @@ function StopNotice(): ReactNode {
 
 function Traffic(): ReactNode {
   const { id: serverId, tenantId } = useServer();
-  const { data } = useApi('GET /tenants/{tenantId}/usage', { tenantId, serverId, range: '24h', top: 1 });
+  const { data } = useApi('GET /tenants/{tenantId}/usage', { tenantId, serverId, range: '24h', top: 0 });
   return data && data.total.calls > 0 && <Charts report={data} />;
 }
 

@@ -55,6 +55,7 @@ function MemberActions({ member: { person, role } }: { member: Member }): ReactN
     <FormDialog
       title={`Change the role of ${person.name}`}
       submit="Save"
+      description="A lower role can end the tokens and invitations that they have made, agent tokens included."
       done="Role changed"
       onSubmit={(values) =>
         call('PATCH /tenants/{tenantId}/members/{personId}', { ...ids, body: { role: values.choice('role', ROLES) } })
@@ -74,7 +75,7 @@ function MemberActions({ member: { person, role } }: { member: Member }): ReactN
         <Confirm
           verb={isMe ? 'Leave' : 'Remove'}
           title={isMe ? `Leave ${tenant.name}?` : `Remove ${person.name}?`}
-          description="Access to its servers ends at once, for connected agents too."
+          description="Access ends at once, for connected agents too. So do the tokens and invitations made with it, agent tokens included."
           action={() => call('DELETE /tenants/{tenantId}/members/{personId}', ids)}
           done={isMe ? 'You have left' : 'Member removed'}
           onDone={() => isMe && navigate('/')}

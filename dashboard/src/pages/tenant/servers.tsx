@@ -94,7 +94,7 @@ export function Servers(): ReactNode {
               {server.hasHold && <Badge tone="warning">Awaits approval</Badge>}
             </span>
           ),
-          'Calls in 24 hours': (server) => <Traffic server={server} servers={servers} />,
+          'Calls, 24 h': (server) => <Traffic server={server} servers={servers} />,
           Created: ({ createdAt }) => <Time value={createdAt} />,
         }}
         empty={
