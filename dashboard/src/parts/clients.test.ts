@@ -12,9 +12,11 @@ test('a public name needs HTTPS, and nothing else', () => {
   expect(whyUnreachable('https://mcp.example.com/mcp/1')).toBeUndefined();
 });
 
-test("any server's name becomes one plain word of a command", () => {
+test("any server's name becomes one plain word of a command", async () => {
   expect(toSlug('Billing (EU); $(id)')).toBe('billing-eu-id');
-  for (const name of fc.sample(fc.oneof(fc.string(), fc.string({ unit: 'binary' })), { seed: 1, numRuns: 200 })) {
-    expect(toSlug(name)).toMatch(/^[a-z\d][a-z\d-]{0,39}$/);
-  }
+  const names = fc.oneof(fc.string(), fc.string({ unit: 'binary' }));
+  await fc.assert(
+    fc.property(names, (name) => /^[a-z\d][a-z\d-]{0,39}$/.test(toSlug(name))),
+    { seed: 1 },
+  );
 });
