@@ -74,7 +74,7 @@ function Details({ deployment, hold }: { deployment: Deployment; hold: Hold | un
       </Card>
       <Section
         title="Changes to the contract"
-        description="Breaking and risky changes are the ones that agents notice."
+        description="Read new and reworded descriptions too: agents take them as instructions."
       >
         {baseId || hold ? (
           <Diff deploymentId={id} from={baseId ?? undefined} />

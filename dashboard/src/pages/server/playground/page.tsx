@@ -3,6 +3,7 @@ import { ApiError, call } from '../../../api/client.ts';
 import { NothingDeployed } from '../../../parts/deployment.tsx';
 import { Effect, useOffer, type Tool } from '../../../parts/offer.tsx';
 import { useCan, useMe, useServer } from '../../../shell/scope.ts';
+import { Json } from '../../../ui/code.tsx';
 import { Confirm } from '../../../ui/dialog.tsx';
 import { Input, Select, TextArea } from '../../../ui/fields.tsx';
 import { useFilter } from '../../../ui/filters.tsx';
@@ -24,13 +25,15 @@ function ParameterField({ parameter, index }: { parameter: Parameter; index: num
     return <Select {...field} options={[['', required ? 'Choose one' : 'Not set'], ...options]} />;
   }
   if (kind === 'json') {
-    const hint = (
-      <>
-        {description} JSON that fits{' '}
-        <code>{JSON.stringify(schema, ['type', 'items', 'anyOf', 'enum', 'required'])}</code>
-      </>
+    return (
+      <div className="stack tight">
+        <TextArea {...field} placeholder={fallback ?? 'JSON'} />
+        <details>
+          <summary>Its schema</summary>
+          <Json label="schema" value={schema} />
+        </details>
+      </div>
     );
-    return <TextArea {...field} hint={hint} placeholder={fallback} />;
   }
   return <Input {...field} placeholder={fallback} {...(kind === 'number' && { type: 'number', step: 'any' })} />;
 }
