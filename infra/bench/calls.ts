@@ -6,15 +6,16 @@ const SUSTAINED_SECONDS = 60;
 
 export async function run(): Promise<void> {
   await using sdk1 = await startPeer('sdk-1');
+  await using sdk1Alone = await startPeer('sdk-1-alone');
   await using sdk2 = await startPeer('sdk-2');
   await using production = await startFusegate('production');
   await using embedded = await startFusegate('embedded');
-  const contenders = [sdk1, production, sdk2, embedded];
+  const contenders = [sdk1, production, sdk1Alone, embedded, sdk2];
   const job = ordersJob(5);
 
   const loaded = await alternate(contenders, job);
   const lone = await alternate(contenders, job, { seconds: 2, connections: 1 });
-  const fastestPeer = Math.max(...[sdk1, sdk2].map((peer) => loaded.get(peer)?.perSecond ?? 0));
+  const fastestPeer = Math.max(...[sdk1, sdk1Alone, sdk2].map((peer) => loaded.get(peer)?.perSecond ?? 0));
   const describe = ({ perSecond, p99Ms }: Measured): object => ({
     'calls/s': round(perSecond),
     'x fastest peer': round(perSecond / fastestPeer, 2),

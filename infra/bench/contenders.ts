@@ -17,19 +17,24 @@ export interface Fusegate extends Contender {
   server: TestServer;
 }
 
-const PEERS = { 'sdk-1': 'SDK 1.32, one session', 'sdk-2': 'SDK 2.6' };
+const PEERS = {
+  'sdk-1': { name: 'SDK 1.32, handed a parsed body', file: 'sdk-1', args: ['parsed'] },
+  'sdk-1-alone': { name: 'SDK 1.32, reading the body itself', file: 'sdk-1', args: [] },
+  'sdk-2': { name: 'SDK 2.6', file: 'sdk-2', args: [] },
+};
 export const ORDERS = { entry: join(import.meta.dirname, 'connectors/orders.ts') };
 export const NEVER_MET = { limit: 1_000_000_000, windowMs: 60_000 };
 
-export async function startPeer(file: keyof typeof PEERS): Promise<Contender> {
-  const child = fork(join(import.meta.dirname, `peers/${file}.ts`));
+export async function startPeer(peer: keyof typeof PEERS): Promise<Contender> {
+  const { name, file, args } = PEERS[peer];
+  const child = fork(join(import.meta.dirname, `peers/${file}.ts`), args);
   const [port] = await once(child, 'message');
   const url = `http://127.0.0.1:${port}/mcp`;
   const params = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'bench', version: '1' } };
   const body = { jsonrpc: '2.0', id: 0, method: 'initialize', params };
   bodyOf(await send('POST', url, { body, headers: { accept: 'application/json, text/event-stream' } }));
   return {
-    name: PEERS[file],
+    name,
     url,
     headers: { 'mcp-session-id': 'bench' },
     [Symbol.asyncDispose]: async () => void child.kill(),

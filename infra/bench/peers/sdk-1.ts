@@ -1,4 +1,4 @@
-// The official SDK 1.32 at its fastest: one long-lived session, JSON replies, and the body parsed for it.
+// The official SDK 1.32 with one long-lived session and JSON replies. It is fastest when the body is parsed for it.
 import { createServer } from 'node:http';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
@@ -11,6 +11,7 @@ const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => 
 await mcp.connect(transport);
 
 const server = createServer((request, response) => {
+  if (process.argv[2] !== 'parsed') return void transport.handleRequest(request, response);
   const chunks: Buffer[] = [];
   request.on('data', (chunk: Buffer) => chunks.push(chunk));
   request.on(
