@@ -8,6 +8,7 @@ import { guardRoutes } from './access/guard.ts';
 import { addAuditRoutes } from './api/audit.ts';
 import { addDeploymentRoutes } from './api/deployments.ts';
 import { addHealthRoute } from './api/health.ts';
+import { acceptJson } from './api/json-body.ts';
 import { addKillSwitchRoutes } from './api/kill-switches.ts';
 import { describeApi } from './api/openapi.ts';
 import { addPolicyRoutes } from './api/policy.ts';
@@ -44,12 +45,7 @@ export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<vo
     return reply.code(FAULT_STATUS[code]).headers(faultHeaders(fault)).send({ code, message });
   });
 
-  // Many clients name JSON as the type of every request, a DELETE with no body included.
-  const parseJson = app.getDefaultJsonParser('error', 'error');
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
-    body === '' ? done(null) : parseJson(request, body, done),
-  );
+  acceptJson(app);
   app.addHook('onRequest', async (_request, reply) => {
     reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
   });

@@ -143,3 +143,16 @@ test('an export is a signed chain that holds each call, and no token, secret or 
     { ...call, type: 'tool.call', outcome: 'ok' },
   ]);
 });
+
+test('a shorter retention waits a week, and a longer one does not', async () => {
+  const keepFor = async (retentionDays) =>
+    (await stack.api('PATCH', `/tenants/${stranger.tenantId}/audit`, { retentionDays })).body;
+  expect((await keepFor(500)).heldUntil).toBeNull();
+  expect(Date.parse((await keepFor(7)).heldUntil) - Date.now()).toBeGreaterThan(6 * 86_400_000);
+});
+
+test('a body with a vast number of values is refused before each is examined', async () => {
+  const patch = (count) => stack.api('PATCH', `/servers/${server.id}`, { egressHosts: Array(count).fill(0) });
+  expect((await patch(9000)).status).toBe(400);
+  expect((await patch(400_000)).status).toBe(413);
+});

@@ -226,6 +226,15 @@ describe('retention', () => {
     expect(await linesOf(neighbour)).toHaveLength(9);
   });
 
+  test('removes nothing while a shortened retention is on hold', async () => {
+    const tenantId = await createLog(fourDays, 12);
+    await db.unscoped.auditHead.update({ where: { tenantId }, data: { heldUntil: new Date(Date.now() + DAY_MS) } });
+    await prune();
+    expect(await verify(await linesOf(tenantId))).toMatchObject({ firstSeq: 1 });
+    await prune(2 * DAY_MS);
+    expect((await verify(await linesOf(tenantId))).firstSeq).toBeGreaterThan(1);
+  });
+
   test('a start that is deleted in the database does not pass for a pruned one', async () => {
     const tenantId = await createLog(fourDays);
     const prunedHash = headOf((await linesOf(tenantId))[1]).hash;

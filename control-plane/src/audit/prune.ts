@@ -19,6 +19,7 @@ async function pruneStep({ db, now }: PruneDeps, tenantId: string, retentionDays
     const head = await lockHead(tx, tenantId, 'wait');
     const row = await tx.auditHead.findUniqueOrThrow({ where: { tenantId } });
     const prunedSeq = Number(row.prunedSeq);
+    if (row.heldUntil && row.heldUntil.getTime() > now()) return false;
     // The one event that is left of an idle log is the last pruning's own.
     if (!head || row.retentionDays !== retentionDays || head.seq - prunedSeq <= 1) return false;
     const last = await tx.auditBlock.findFirst({

@@ -8,12 +8,15 @@ import type { Door } from './shapes.ts';
 
 /** At least a week, so that whoever takes over an owner's account cannot have their tracks pruned at once. */
 const retentionSchema = z.int().min(7).max(36_500);
+/** Nor the older history: a shorter retention waits this long, for someone to notice and undo it. */
+const HOLD_MS = 7 * 86_400_000;
 
 const logSchema = z.object({
   id: z.uuid().describe("The tenant's id, or the nil UUID for the operator's own log"),
   size: z.int().describe('The `seq` of the last event'),
   pruned: z.int().describe('How many events retention has removed'),
   retentionDays: retentionSchema,
+  heldUntil: timeSchema.nullable().describe('Nothing is pruned for a week after the retention is shortened'),
   deletedAt: timeSchema.nullable().describe('When the tenant was deleted'),
   deletedName: z.string().nullable(),
 });
@@ -22,7 +25,7 @@ function toLog({ tenantId, seq, prunedSeq, ...head }: AuditHead): z.output<typeo
   return { ...head, id: tenantId, size: Number(seq), pruned: Number(prunedSeq) };
 }
 
-export function addLogRoutes(api: Api, { db }: Deps, door: Door): void {
+export function addLogRoutes(api: Api, { db, now }: Deps, door: Door): void {
   const { path, params } = door;
 
   api.get(path, {
@@ -47,6 +50,10 @@ export function addLogRoutes(api: Api, { db }: Deps, door: Door): void {
       const { tenantId } = scope;
       const head = await db.asTenant(tenantId, async (tx) => {
         await recordChange(tx, scope, { type: 'audit.retention_updated', changes: request.body });
+        await tx.auditHead.updateMany({
+          where: { tenantId, retentionDays: { gt: request.body.retentionDays } },
+          data: { heldUntil: new Date(now() + HOLD_MS) },
+        });
         return tx.auditHead.update({ where: { tenantId }, data: request.body });
       });
       return toLog(head);
