@@ -59,7 +59,7 @@ export async function serveCall(deps: CallsDeps, visit: Visit, request: McpReque
   if ('code' in client) return replyWithFailure(request.id, client);
   const { exchange, credential } = visit;
   const open = new OpenCall(deps, visit, request, ask);
-  deps.watch.add(open);
+  const stopWatching = deps.watch.add(open);
   // In the 2025 protocol a lost connection is no cancellation.
   if (request.era === 'modern') exchange.onClose(() => exchange.isFinished || open.cancel());
 
@@ -120,6 +120,6 @@ export async function serveCall(deps: CallsDeps, visit: Visit, request: McpReque
       }
     }
   } finally {
-    deps.watch.delete(open);
+    stopWatching();
   }
 }

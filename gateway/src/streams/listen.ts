@@ -65,8 +65,7 @@ class Listener implements Watcher {
     await this.#compareLists();
     const fault = watch.startWaiting(this);
     if (fault) return fault;
-    watch.add(this);
-    exchange.onClose(() => watch.delete(this));
+    exchange.onClose(watch.add(this));
     if (this.#request) this.#notify('notifications/subscriptions/acknowledged', { notifications: this.#filter });
     else exchange.keepAlive();
     return undefined;

@@ -1,6 +1,6 @@
 // Everything that this node has open: running calls and listening streams. Each is ended when its principal loses
 // access, kept alive while it is quiet, and told what other nodes relay to it.
-import { toFault, type Log, type Notices, type Topic } from '@fusegate/platform';
+import { Roster, toFault, type Log, type Notices, type Topic } from '@fusegate/platform';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { RequestId } from '@modelcontextprotocol/server';
 import { authenticate } from '../authenticate.ts';
@@ -38,8 +38,8 @@ export interface Watcher {
 }
 
 export interface Watch {
-  add(watcher: Watcher): void;
-  delete(watcher: Watcher): void;
+  /** Gives the function that removes it. */
+  add(watcher: Watcher): () => void;
   /** Marks a watcher as waiting, unless there are too many such. */
   startWaiting(watcher: Watcher): Fault | undefined;
   stopWaiting(watcher: Watcher): void;
@@ -55,11 +55,13 @@ type WatchDeps = Parameters<typeof authenticate>[0] & {
 };
 
 export function createWatch(deps: WatchDeps): Watch {
-  const byServer = new Map<string, Set<Watcher>>();
+  const byServer = new Map<string, Roster<Watcher>>();
+  let lastId = 0;
+  const watchersOf = (serverId: string): Iterable<Watcher> => byServer.get(serverId)?.values() ?? [];
   const waiting = new Map<string, number>();
   const updated = new Map<string, Set<string>>();
   const addChore = createChores(deps.log);
-  const all = (): Watcher[] => [...byServer.values()].flatMap((watchers) => [...watchers]);
+  const all = (): Watcher[] => [...byServer.values()].flatMap((watchers) => [...watchers.values()]);
   const shuttingDown = (): Fault =>
     new Fault('unavailable', 'This gateway is shutting down. Connect again.', { retryAfterMs: 1000 });
 
@@ -102,14 +104,14 @@ export function createWatch(deps: WatchDeps): Watch {
     const known = updated.get(serverId);
     if (known && known.size < MAX_UPDATED) known.add(uri);
     if (known) return;
-    const [first] = byServer.get(serverId) ?? [];
+    const [first] = watchersOf(serverId);
     if (!first) return;
     const { tenantId } = first.visit.server;
     const uris = new Set([uri]);
     updated.set(serverId, uris);
     addChore(tenantId, () => {
       updated.delete(serverId);
-      for (const watcher of byServer.get(serverId) ?? []) {
+      for (const watcher of watchersOf(serverId)) {
         if (watcher.onUpdated) addChore(tenantId, () => watcher.onUpdated?.(uris));
       }
     });
@@ -118,7 +120,7 @@ export function createWatch(deps: WatchDeps): Watch {
   deps.relay.listen((json) => {
     const message: Relayed = JSON.parse(json);
     if (message.kind === 'updated') return noteUpdate(message.serverId, message.uri);
-    for (const watcher of byServer.get(message.serverId) ?? []) watcher.onRelayed(message);
+    for (const watcher of watchersOf(message.serverId)) watcher.onRelayed(message);
   });
 
   setInterval(() => {
@@ -157,14 +159,14 @@ export function createWatch(deps: WatchDeps): Watch {
   return {
     addChore,
     add(watcher) {
-      const { id } = watcher.visit.server;
-      const watchers = byServer.get(id);
-      if (watchers) watchers.add(watcher);
-      else byServer.set(id, new Set([watcher]));
-    },
-    delete(watcher) {
-      setWaiting(watcher, false);
-      byServer.get(watcher.visit.server.id)?.delete(watcher);
+      const [id, serverId] = [++lastId, watcher.visit.server.id];
+      const watchers = byServer.get(serverId) ?? new Roster();
+      if (watchers.size === 0) byServer.set(serverId, watchers);
+      watchers.add(id, watcher);
+      return () => {
+        setWaiting(watcher, false);
+        watchers.delete(id);
+      };
     },
     startWaiting(watcher) {
       if (deps.stopping.aborted) return shuttingDown();

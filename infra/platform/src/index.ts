@@ -13,3 +13,4 @@ export type { Notices, Topic } from './topics.ts';
 export { networkOf } from './network-of.ts';
 export { faultHeaders, toFault, unavailable } from './to-fault.ts';
 export { compilePatterns, toolPatternSchema } from './tool-patterns.ts';
+export { Roster } from './roster.ts';

@@ -1,3 +1,4 @@
+import { Roster } from '@fusegate/platform';
 import { Fault, type Call } from '@fusegate/sdk/contracts';
 import { cancelled, MAY_HAVE_RUN } from './faults.ts';
 import type { CallListener } from './target.ts';
@@ -22,7 +23,7 @@ export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The calls that one isolate has yet to answer. They share one timer, set for the earliest deadline. */
 export class PendingCalls {
-  readonly #calls = new Map<number, PendingCall>();
+  readonly #calls = new Roster<PendingCall>();
   readonly #onEnd: OnEnd;
   #timer: NodeJS.Timeout | undefined;
   #timerAt = Infinity;
@@ -50,7 +51,7 @@ export class PendingCalls {
       const deadline = performance.now() + timeoutMs;
       const onAbort = listener?.signal && ((): void => this.#abandon(id, cancelled()));
       if (onAbort) listener?.signal?.addEventListener('abort', onAbort);
-      this.#calls.set(id, { call, listener, onAbort, deadline, timeoutMs, resolve, reject });
+      this.#calls.add(id, { call, listener, onAbort, deadline, timeoutMs, resolve, reject });
       this.#wakeBy(deadline);
     });
   }
@@ -68,7 +69,7 @@ export class PendingCalls {
 
   close(fault: Fault): void {
     clearTimeout(this.#timer);
-    for (const id of this.#calls.keys()) this.settle(id, fault);
+    for (const [id] of this.#calls.entries()) this.settle(id, fault);
   }
 
   #abandon(id: number, fault: Fault): void {
@@ -86,7 +87,7 @@ export class PendingCalls {
   #expire(): void {
     const now = performance.now();
     let earliest = (this.#timerAt = Infinity);
-    for (const [id, { deadline, timeoutMs }] of this.#calls) {
+    for (const [id, { deadline, timeoutMs }] of this.#calls.entries()) {
       if (deadline > now) earliest = Math.min(earliest, deadline);
       else
         this.#abandon(
