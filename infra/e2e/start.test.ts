@@ -1,12 +1,14 @@
 import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { probeWall } from '@fusegate/sandbox';
 import { expect, test } from 'vitest';
+import { BILLING } from './bundles.ts';
 import { CLIENTS } from './clients.ts';
 import { send } from './http.ts';
 import { freePort } from './loopback.ts';
 import { startNode } from './node.ts';
-import { TEST_STORES } from './stack.ts';
+import { startStack, TEST_STORES } from './stack.ts';
 
 const failure = (env) =>
   startNode(env).then(
@@ -53,10 +55,17 @@ test.skipIf(TEST_STORES)(
 );
 
 test.skipIf(TEST_STORES).each([
+  [{ FUSEGATE_WALL: 'bubblewrap', PATH: '' }, 'FUSEGATE_WALL'],
   [{ FUSEGATE_PORT: 'eighty' }, 'FUSEGATE_PORT'],
   [{ FUSEGATE_ADMIN_TOKEN: 'short' }, 'FUSEGATE_ADMIN_TOKEN'],
   [{ FUSEGATE_EGRESS_ALLOW_PRIVATE: '10.0.0.0/99' }, 'FUSEGATE_EGRESS_ALLOW_PRIVATE'],
   [{ REDIS_URL: 'redis://127.0.0.1' }, 'DATABASE_URL is not'],
 ])('%o is refused in one line', async (env, cause) => {
   expect(await failure(env)).toMatch(oneLine(cause));
+});
+
+test.skipIf(await probeWall())('a connector deploys and answers inside the jail', async () => {
+  await using stack = await startStack({ env: { FUSEGATE_WALL: 'bubblewrap' } });
+  const server = await stack.deploy(BILLING);
+  expect((await server.call('billing_list_invoices')).content[0].text).toContain('INV-1');
 });

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { Wall } from '@fusegate/sandbox';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { EGRESS_VARIABLES, toEgressSettings, type EgressSettings } from './egress-settings.ts';
@@ -53,6 +54,11 @@ const envSchema = z.object({
   FUSEGATE_TRUSTED_PROXIES: listSchema
     .pipe(z.array(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], 'must list IP addresses or CIDRs')))
     .default([]),
+  FUSEGATE_WALL: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(['bubblewrap', 'none'], 'must be bubblewrap or none'))
+    .default('none'),
   FUSEGATE_LOG_LEVEL: z
     .string()
     .toLowerCase()
@@ -73,6 +79,7 @@ export interface Config {
   egress: EgressSettings;
   allowedOrigins: string[];
   trustedProxies: string[];
+  wall: Wall;
   logLevel: string;
   openTelemetry: OpenTelemetrySettings | undefined;
 }
@@ -114,6 +121,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     egress: toEgressSettings(data),
     allowedOrigins: data.FUSEGATE_ALLOWED_ORIGINS,
     trustedProxies: data.FUSEGATE_TRUSTED_PROXIES,
+    wall: data.FUSEGATE_WALL,
     logLevel: data.FUSEGATE_LOG_LEVEL,
     openTelemetry: readOpenTelemetrySettings(env),
   };

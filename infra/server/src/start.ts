@@ -15,7 +15,8 @@ import { openBackends, type Log } from '@fusegate/platform';
 import { createEgress } from '@fusegate/platform/egress';
 import { openDatabase } from '@fusegate/prisma';
 import type { Metric } from '@fusegate/platform/telemetry';
-import { createSandbox } from '@fusegate/sandbox';
+import { createSandbox, probeWall } from '@fusegate/sandbox';
+import { Fault } from '@fusegate/sdk/contracts';
 import { createApp } from './app.ts';
 import type { Config } from './config.ts';
 import { watchHealth } from './health.ts';
@@ -33,7 +34,11 @@ interface Surroundings {
 
 /** Opens everything and serves. Disposing of the result closes it all, the last opened first. */
 export async function start(config: Config, { distDir, log, print }: Surroundings): Promise<AsyncDisposable> {
-  const { stores, roles } = config;
+  const { stores, roles, wall } = config;
+  const wallProblem = wall === 'bubblewrap' && (await probeWall());
+  if (wallProblem)
+    throw new Fault('bad_setting', `FUSEGATE_WALL asks for a jail that does not work here: ${wallProblem}`);
+
   await using opened = new AsyncDisposableStack();
   const close = (resource: { close(): unknown }): Promise<void> => Promise.try(() => resource.close()).then(() => {});
 
@@ -48,9 +53,12 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   const publicUrl = config.publicUrl ?? listener.url;
   const shared = { db, keyring, egress, publicUrl, now: Date.now, log };
   const { notices, auditStreams } = backends;
-  if (roles.includes('jobs')) opened.adopt(startSealer({ db, auditStreams, log }), (sealer) => sealer.stop());
-  if (roles.includes('jobs')) opened.use(startAuditUpkeep(shared, backends.jobs));
-  if (roles.includes('jobs')) opened.use(startSinks({ ...shared, notices, jobs: backends.jobs }));
+  if (roles.includes('jobs')) {
+    opened.adopt(startSealer({ db, auditStreams, log }), (sealer) => sealer.stop());
+    opened.use(startAuditUpkeep(shared, backends.jobs));
+    opened.use(startSinks({ ...shared, notices, jobs: backends.jobs }));
+    opened.use(backends.jobs.repeat('prune-logs', 600_000, () => pruneLogs(shared)));
+  }
 
   // A gateway keeps serving what it knows while PostgreSQL is away, so only the other roles need it to be ready.
   const checkReady = (): Promise<unknown> => Promise.all([backends.ping(), roles.includes('gateway') || db.ping()]);
@@ -58,7 +66,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   const otel = config.openTelemetry && opened.adopt(await startOpenTelemetry(config.openTelemetry, log), close);
   const tracing = otel?.tracing;
   const telemetry = opened.adopt(createTelemetry({ ...shared, tracing }), close);
-  const sandboxOptions = { distDir, dataDir: config.dataDir, observer: telemetry.observeSandbox, log };
+  const sandboxOptions = { distDir, dataDir: config.dataDir, wall, observer: telemetry.observeSandbox, log };
   const sandbox = opened.adopt(
     createSandbox({ ...sandboxOptions, egress: tracing?.traceEgress(egress) ?? egress }),
     close,
@@ -70,7 +78,6 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   ];
   addMetricsRoute(app, { readMetrics, operatorTokenDigest });
   await otel?.report(readMetrics);
-  if (roles.includes('jobs')) opened.use(backends.jobs.repeat('prune-logs', 600_000, () => pruneLogs(shared)));
 
   const controlPlaneDeps = { ...shared, sandbox, notices, auditStreams, operatorTokenDigest, readHealth: health.read };
   const draining = new AbortController();
