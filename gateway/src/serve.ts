@@ -1,8 +1,8 @@
 // What happens to a request at an MCP endpoint, up to the point where `call-path.ts` takes a call over.
 import type { IncomingHttpHeaders } from 'node:http';
-import { Fault } from '@fusegate/sdk/contracts';
+import { isRecord, Fault } from '@fusegate/sdk/contracts';
 import { authenticate, peekAgent, type Credential } from './authenticate.ts';
-import { countValues, isRecord } from './json.ts';
+import { countValues } from './json.ts';
 import { readAsk } from './protocol/asks.ts';
 import { serveCall, type CallsDeps } from './protocol/calls.ts';
 import { replyWithFailure, replyWithFault, type Reply } from './protocol/errors.ts';

@@ -1,6 +1,6 @@
 // Some clients drop a tool, or all of a server's tools, over a valid schema that they do not expect: a `$ref`, an array
 // without `items`, a combinator at the root. Each is rewritten where that keeps its meaning, and reported where not.
-import type { Manifest } from '@fusegate/sdk/contracts';
+import { isRecord, type Manifest } from '@fusegate/sdk/contracts';
 
 type Schema = Record<string, unknown>;
 
@@ -31,16 +31,12 @@ const COMBINATORS = ['allOf', 'anyOf', 'oneOf'];
 const ANNOTATIONS = ['title', 'description', 'default', 'examples', 'deprecated', '$schema'];
 const MERGEABLE = [...ANNOTATIONS, 'type', 'properties', 'required'];
 
-function isSchema(value: unknown): value is Schema {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 function mapChildren(schema: Schema, keywords: string[], map: (child: Schema) => Schema): Schema {
-  const visit = (child: unknown): unknown => (isSchema(child) ? map(child) : child);
+  const visit = (child: unknown): unknown => (isRecord(child) ? map(child) : child);
   return Object.fromEntries(
     Object.entries(schema).map(([key, value]) => {
       if (Array.isArray(value)) return [key, LIST_OF_SCHEMAS.includes(key) ? value.map(visit) : value];
-      if (!keywords.includes(key) || !isSchema(value)) return [key, ONE_SCHEMA.includes(key) ? visit(value) : value];
+      if (!keywords.includes(key) || !isRecord(value)) return [key, ONE_SCHEMA.includes(key) ? visit(value) : value];
       return [key, Object.fromEntries(Object.entries(value).map(([name, child]) => [name, visit(child)]))];
     }),
   );
@@ -53,7 +49,7 @@ function follow(root: Schema, reference: string): Schema {
     (at, key) => (typeof at === 'object' && at && Object.hasOwn(at, key) ? Reflect.get(at, key) : undefined),
     root,
   );
-  if (!isSchema(target)) throw new RangeError('a reference that leads outside the schema');
+  if (!isRecord(target)) throw new RangeError('a reference that leads outside the schema');
   return target;
 }
 
@@ -93,7 +89,7 @@ function mergeRoot(schema: Schema): Schema {
   if (!Array.isArray(members) || (keyword !== 'allOf' && members.length !== 1)) return schema;
   const parts: unknown[] = [...members, own];
   const isPlain = (part: unknown): part is Schema =>
-    isSchema(part) && (part.type ?? 'object') === 'object' && Object.keys(part).every((key) => MERGEABLE.includes(key));
+    isRecord(part) && (part.type ?? 'object') === 'object' && Object.keys(part).every((key) => MERGEABLE.includes(key));
   if (!parts.every(isPlain)) return schema;
   const properties = parts.flatMap((part) => Object.entries(part.properties ?? {}));
   if (new Map(properties).size < properties.length) return schema;

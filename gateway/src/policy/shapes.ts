@@ -1,6 +1,7 @@
 // The shapes that a connector may answer in. Only the fields named here pass: the others, such as `resultType` and
 // `_meta`, are the gateway's to set.
 import {
+  isRecord,
   LOG_SEVERITIES,
   type Call,
   type CallFailure,
@@ -9,7 +10,6 @@ import {
 } from '@fusegate/sdk/contracts';
 import { INTERNAL_ERROR, specTypeSchemas } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import { isRecord } from '../json.ts';
 
 const MAX_INPUT_REQUESTS = 16;
 export const MAX_REQUEST_STATE_CHARS = 256 * 1024;

@@ -1,6 +1,6 @@
+import { isRecord } from '@fusegate/sdk/contracts';
 import { INVALID_PARAMS } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import { isRecord } from '../json.ts';
 import type { Ask } from '../resolve.ts';
 import type { ProtocolFailure } from './errors.ts';
 import type { McpRequest } from './parse.ts';

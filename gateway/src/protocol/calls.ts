@@ -1,10 +1,9 @@
 // Serves a request that runs code, in the terms of its era. When the connector asks for input, a 2026-07-28 client is
 // handed the requests and calls again; a 2025 client is asked on the stream, and the gateway calls again for it.
 import { randomUUIDv7 } from 'node:crypto';
-import { Fault, missingCapabilities } from '@fusegate/sdk/contracts';
+import { isRecord, Fault, missingCapabilities } from '@fusegate/sdk/contracts';
 import { CLIENT_CAPABILITIES_META_KEY, LOG_LEVEL_META_KEY } from '@modelcontextprotocol/server';
 import { runCall, type CallPathDeps, type ClientSide } from '../call-path.ts';
-import { isRecord } from '../json.ts';
 import type { Ask } from '../resolve.ts';
 import { OpenCall, type OpenCallDeps } from '../streams/open-call.ts';
 import type { Visit } from '../visit.ts';

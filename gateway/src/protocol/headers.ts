@@ -1,7 +1,7 @@
 // Routing headers must agree with the body, so that a proxy which trusts them cannot be shown one call while we run
 // another. The 2025 protocol has none, but one that is sent must still be true.
 import type { IncomingHttpHeaders } from 'node:http';
-import { isRecord } from '../json.ts';
+import { isRecord } from '@fusegate/sdk/contracts';
 import type { ProtocolFailure } from './errors.ts';
 import type { McpRequest } from './parse.ts';
 

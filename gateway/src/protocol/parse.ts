@@ -1,5 +1,6 @@
 // Turns an HTTP body into one message of either protocol era.
 import type { IncomingHttpHeaders } from 'node:http';
+import { isRecord } from '@fusegate/sdk/contracts';
 import {
   classifyInboundRequest,
   CLIENT_CAPABILITIES_META_KEY,
@@ -10,7 +11,7 @@ import {
   UnsupportedProtocolVersionError,
   type RequestId,
 } from '@modelcontextprotocol/server';
-import { isRecord, nestsDeeperThan } from '../json.ts';
+import { nestsDeeperThan } from '../json.ts';
 import type { ProtocolFailure } from './errors.ts';
 import { checkStandardHeaders } from './headers.ts';
 

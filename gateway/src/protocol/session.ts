@@ -2,8 +2,8 @@
 // capabilities, and its log level and subscriptions are on the shelf. An id is never required and grants nothing.
 import { hash, randomUUID } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
+import { isRecord } from '@fusegate/sdk/contracts';
 import type { Agent } from '../auth/agent.ts';
-import { isRecord } from '../json.ts';
 
 /** One bit each, by position. */
 const CAPABILITIES = ['elicitation', 'elicitation.form', 'elicitation.url', 'sampling', 'sampling.tools', 'roots'];

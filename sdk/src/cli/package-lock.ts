@@ -5,7 +5,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { parseTar } from 'nanotar';
-import { isRecord, sortKeys } from '../contracts/diff-rules.ts';
+import { sortKeys } from '../contracts/diff-rules.ts';
+import { isRecord } from '../contracts/is-record.ts';
 import { SDK_ROOT } from '../installation.ts';
 import { VENDORED_DEPENDENCIES } from './vendor.ts';
 

@@ -1,4 +1,5 @@
 // The parts that every comparison is made of. A field that no rule names is never called safe.
+import { isRecord } from './is-record.ts';
 
 /** The classes of change, least severe first. */
 export const SEVERITIES = ['cosmetic', 'safe', 'risky', 'breaking'] as const;
@@ -27,10 +28,6 @@ export interface Pair<Value = unknown> {
 export type Rule = (pair: Pair) => Delta[];
 
 const MAX_SHOWN_CHARS = 80;
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 export function toList(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];

@@ -5,7 +5,6 @@ import {
   compareMembers,
   delta,
   pairFields,
-  isRecord,
   isSame,
   show,
   toFields,
@@ -14,6 +13,7 @@ import {
   type Pair,
   type Severity,
 } from './diff-rules.ts';
+import { isRecord } from './is-record.ts';
 
 const MAX_PATH_CHARS = 100;
 const PROSE = ['description', 'title', 'examples', '$comment'];

@@ -10,3 +10,4 @@ export * from './diff.ts';
 export * from './mask.ts';
 export * from './capabilities.ts';
 export * from './postgres.ts';
+export * from './is-record.ts';

@@ -1,6 +1,7 @@
 // The text of `mcpfusion.lock`: a manifest with everything in a fixed order, and each entry under its name.
 import * as z from 'zod';
-import { isRecord, sortKeys, toFields } from '../contracts/diff-rules.ts';
+import { sortKeys, toFields } from '../contracts/diff-rules.ts';
+import { isRecord } from '../contracts/is-record.ts';
 import { diffManifests, sortChanges, type Change } from '../contracts/diff.ts';
 import { Fault } from '../contracts/fault.ts';
 import { manifestSchema, type Manifest } from '../contracts/manifest.ts';

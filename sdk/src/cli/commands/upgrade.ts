@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import type { Command } from 'commander';
-import { isRecord, isSame } from '../../contracts/diff-rules.ts';
+import { isSame } from '../../contracts/diff-rules.ts';
+import { isRecord } from '../../contracts/is-record.ts';
 import { Fault } from '../../contracts/fault.ts';
 import { SDK_ROOT } from '../../installation.ts';
 import { ignoreInGit, readText, replaceFile } from '../files.ts';
