@@ -28,6 +28,7 @@ const serverSchema = z.object({
   id: z.uuid(),
   tenantId: z.uuid(),
   name: z.string(),
+  kind: z.enum(['hosted', 'remote', 'virtual']),
   url: z.string(),
   enabled: z.boolean(),
   rateLimit: storedRateLimit,
