@@ -1,5 +1,6 @@
 import { isRecord } from './contracts/is-record.ts';
 
+export { canonicalJson } from './contracts/canonical-json.ts';
 export { isRecord };
 
 /** Whether `value` can be awaited. Database clients return lazy queries that are not promises. */
@@ -30,13 +31,6 @@ export function compact<Fields extends object>(fields: Fields): Partial<Fields> 
   );
   // Only whole entries were removed.
   return Object.fromEntries(kept) as Partial<Fields>;
-}
-
-/** JSON with sorted keys, so that equal values give equal text. */
-export function canonicalJson(value: unknown): string {
-  return JSON.stringify(value, (_key, inner: unknown) =>
-    isRecord(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
-  );
 }
 
 /** Refuses a setting that is not a whole number of at least `least`. */

@@ -12,6 +12,11 @@ export const FAULT_STATUS = {
   rate_limited: 429,
   repeated_failure: 429,
   circuit_open: 503,
+  // A call that a person must approve. Agents get these as tool errors too.
+  call_awaits_approval: 403,
+  call_denied: 403,
+  call_approval_used: 409,
+  too_many_waiting_calls: 429,
   internal: 500,
   unavailable: 503,
   bad_setting: 500,

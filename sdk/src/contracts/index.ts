@@ -11,3 +11,4 @@ export * from './mask.ts';
 export * from './capabilities.ts';
 export * from './postgres.ts';
 export * from './is-record.ts';
+export * from './canonical-json.ts';

@@ -23,7 +23,7 @@ export async function findSink(tx: Tx, id: string): Promise<Sink> {
 }
 
 /** A name that does not resolve yet is no reason to refuse. Gives the URL as it is stored, and its host. */
-async function checkUrl(
+export async function checkUrl(
   { db, egress }: Deps,
   { tenantId, kind, url }: { tenantId: string; kind: SinkKind; url: string },
 ): Promise<{ url: string; host: string }> {
