@@ -1,0 +1,46 @@
+// A catalogue of 500 tools of 25 services, and model-labelled queries for it. The ranking may be tuned on `tuning`
+// only: `held-out` was written before there was one, and must stay as it is.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ManifestTool } from '@fusegate/sdk/contracts';
+
+/** `?` reads, `+` adds and `!` changes or destroys. */
+const TOOL = /^([?+!]) (\w+)\((.*?)\) (.+)$/;
+
+function readLines(name: string): string[] {
+  return readFileSync(join(import.meta.dirname, `${name}.txt`), 'utf8')
+    .trimEnd()
+    .split('\n');
+}
+
+function toTool(service: string, line: string): ManifestTool {
+  const [, mark, action, parameters = '', description] = TOOL.exec(line) ?? [];
+  const names = parameters.split(' ');
+  const inputSchema = {
+    type: 'object' as const,
+    properties: Object.fromEntries(names.map((name) => [name.replace('?', ''), { type: 'string' }])),
+    required: names.filter((name) => !name.endsWith('?')),
+  };
+  const annotations = { readOnlyHint: mark === '?', destructiveHint: mark === '!' };
+  return {
+    id: `${service}.${action}`,
+    listing: { name: `${service}_${action}`, description, inputSchema, annotations },
+  };
+}
+
+export function readTools(): ManifestTool[] {
+  const tools: ManifestTool[] = [];
+  let service = '';
+  for (const line of readLines('tools')) {
+    if (line.startsWith('[')) service = line.slice(1, -1);
+    else tools.push(toTool(service, line));
+  }
+  return tools;
+}
+
+export function readQueries(set: 'held-out' | 'tuning'): { tool: string; query: string }[] {
+  return readLines(set).map((line) => ({
+    tool: line.slice(0, line.indexOf(' ')),
+    query: line.slice(line.indexOf(' ') + 1),
+  }));
+}
