@@ -30,6 +30,8 @@ export interface Backends extends Admission {
   notices: Notices;
   /** What one gateway must tell the one that holds a client's stream. */
   relay: Topic;
+  /** Between the gateway that holds a remote server's call and the one where its client has called again. */
+  handover: Topic;
   shelf: Shelf;
   jobs: Jobs;
   /** Rejects when calls cannot be admitted and recorded. */
@@ -62,6 +64,7 @@ export async function openBackends(options: BackendOptions): Promise<Backends> {
       auditStreams: [outbox],
       notices: createLocalTopic(),
       relay: createLocalTopic(),
+      handover: createLocalTopic(),
       shelf: createLocalShelf(),
       jobs: createJobs(queueInMemory, log),
       ping: () => db.ping(),
@@ -83,6 +86,7 @@ export async function openBackends(options: BackendOptions): Promise<Backends> {
     auditStreams: [outbox, stream],
     notices: await openTopic('notices'),
     relay: await openTopic('relay'),
+    handover: await openTopic('handover'),
     shelf: createRedisShelf(store),
     jobs: createJobs(await queuesInRedis(store, log), log),
     ping: () => client.ping(),
