@@ -24,6 +24,7 @@ import type { RefusalLog } from './refusals.ts';
 import { resolve, type Order } from './resolve.ts';
 import type { Telemetry } from './telemetry/telemetry.ts';
 import { isServersFailure, notAvailable, outcomeOf, runFailure, type Verdict } from './verdict.ts';
+import type { Route } from './virtual/route.ts';
 
 export interface CallPathDeps extends Admission {
   sandbox: Sandbox;
@@ -48,6 +49,8 @@ export interface CallRequest extends CallFacts {
 
 /** A call that policy has let through as far as its limits. */
 interface Cleared {
+  route: Route;
+  /** Of the route's last server. */
   release: Release;
   order: Order & ClientSide;
   gate: KeyedGate;
@@ -103,12 +106,11 @@ function authorise(
   record: CallRecord,
 ): Cleared | { fault: Fault; outcome?: string } {
   const principalId = agent.principal.id;
-  const { release, policy } = server;
   const closed = server.whyClosed(principalId);
   if (closed) return { fault: new Fault('forbidden', closed), outcome: 'disabled' };
   try {
     const resolved = resolve(server, ask);
-    if (!release || !resolved) return { fault: notAvailable(ask), outcome: 'unknown_tool' };
+    if (!resolved) return { fault: notAvailable(ask), outcome: 'unknown_tool' };
     const { offer } = resolved;
     record.offer = offer;
 
@@ -116,18 +118,22 @@ function authorise(
     // To the caller, what it may not use does not exist.
     if (clearance.kind === 'forbidden') return { fault: notAvailable(ask), outcome: 'forbidden' };
     if (clearance.kind === 'closed') return { fault: new Fault('forbidden', clearance.reason), outcome: 'disabled' };
+    const { route } = clearance;
+    const { release, policy } = route.runner;
+    if (!release) return { fault: notAvailable(ask), outcome: 'unknown_tool' };
     const missing =
       ask.method === 'prompts/get' && offer.requiredArguments?.find((name) => !Object.hasOwn(ask.arguments, name));
     if (missing) return { fault: new Fault('bad_request', `This prompt needs the argument "${missing}".`) };
 
-    const order = screenInput(server, { ...resolved.order, ...client }, record, principalId);
+    const order = screenInput(route.runner, { ...resolved.order, ...client }, record, principalId);
     const { version } = release.target;
-    const attempt = { version, principalId, name: offer.name, argumentsDigest: record.argumentsDigest };
+    const attempt = { version, principalId, name: route.last.offer.name, argumentsDigest: record.argumentsDigest };
     const fault =
       deps.repeats.check(attempt, policy.maxRepeatedFailures) ??
       (policy.circuitBreaker ? deps.breaker.check(version) : undefined);
     if (fault) return { fault };
     return {
+      route,
       release,
       order,
       attempt,
@@ -141,13 +147,14 @@ function authorise(
 /** Never rejects. */
 async function runAndGuard(
   deps: CallPathDeps,
-  { callId, agent, server, signal, onNotice }: CallRequest,
-  { cleared: { release, order, attempt }, record: { findings } }: { cleared: Cleared; record: CallRecord },
+  { callId, agent, signal, onNotice }: CallRequest,
+  { cleared: { route, release, order, attempt }, record: { findings } }: { cleared: Cleared; record: CallRecord },
 ): Promise<Verdict> {
   const { principal } = agent;
+  const server = route.runner;
   let verdict: Verdict;
   try {
-    const signed = deps.identity.headersFor(principal, server);
+    const signed = deps.identity.headersFor(principal, route.last.server);
     const call: Call = { callId, principal, headers: signed instanceof Promise ? await signed : signed, ...order };
     const json = await deps.sandbox.run(release.target, call, server.timeoutMs, {
       signal,

@@ -4,6 +4,7 @@ import type { Agent } from './auth/agent.ts';
 import type { Server } from './directory/servers.ts';
 import type { Finding } from './policy/dlp/screen.ts';
 import type { Ask } from './resolve.ts';
+import { stopsOf, type Stop } from './virtual/route.ts';
 
 const EVENT_TYPES = {
   'tools/call': 'tool.call',
@@ -47,6 +48,10 @@ function toRecorded(value: unknown): unknown {
   return TOKEN.test(json) ? '[withheld: a token]' : value;
 }
 
+function toMember({ server, offer }: Stop): { serverId: string; tool: string } {
+  return { serverId: server.id, tool: offer.name };
+}
+
 export interface CallFacts {
   callId: string;
   agent: Agent;
@@ -61,7 +66,7 @@ export class CallRecord {
   readonly argumentsDigest: string;
   readonly findings: Finding[] = [];
   offer: Offer | undefined;
-  /** Whether the server's DLP rules have gone through all of the arguments. */
+  /** Whether the DLP rules have gone through all of the arguments. */
   isScreened = false;
   readonly #facts: CallFacts;
   readonly #startedAtMs = performance.now();
@@ -73,13 +78,15 @@ export class CallRecord {
     this.argumentsDigest = keyring.digestArguments(server.tenantId, this.argumentsJson);
   }
 
-  #auditedArguments(): object | undefined {
-    const { server, ask } = this.#facts;
-    if (!this.offer || !('arguments' in ask)) return undefined;
+  #auditedArguments(stops: Stop[]): object | undefined {
+    const { ask } = this.#facts;
+    if (!('arguments' in ask)) return undefined;
     // What DLP keeps from a connector must not reach the log either, nor what it has not looked at.
     const isWithheld =
-      server.dlp.arguments && (!this.isScreened || this.findings.some((found) => found.in === 'arguments'));
-    const entries = auditedFields(server.policy, this.offer).flatMap((path) => {
+      stops.some(({ server }) => server.dlp.arguments) &&
+      (!this.isScreened || this.findings.some((found) => found.in === 'arguments'));
+    const paths = stops.flatMap(({ server, offer }) => auditedFields(server.policy, offer));
+    const entries = paths.flatMap((path) => {
       const value = valueAt(ask.arguments, path);
       return value === undefined ? [] : [[path, isWithheld ? '[withheld: DLP]' : toRecorded(value)]];
     });
@@ -94,13 +101,16 @@ export class CallRecord {
   finished(outcome: string): CallEvent {
     const { callId, agent, server, address, ask } = this.#facts;
     const { kind, id, name } = agent.principal;
+    const stops = this.offer ? stopsOf(server, this.offer) : [];
+    const isAudited = stops.some((stop) => stop.server.policy.auditedArguments.length > 0);
     const isNamed = ask.method === 'tools/call' || ask.method === 'prompts/get';
     return {
       type: EVENT_TYPES[ask.method],
       tenantId: server.tenantId,
       serverId: server.id,
-      deploymentId: server.release?.id,
+      deploymentId: (stops.at(-1)?.server ?? server).release?.id,
       tool: this.offer?.name ?? (isNamed ? ask.key.slice(0, MAX_NAME_CHARS) : undefined),
+      members: stops.length > 1 ? stops.slice(1).map(toMember) : undefined,
       verb: this.offer?.verb,
       principal: { kind, id, name },
       connectionId: agent.connectionId,
@@ -110,7 +120,7 @@ export class CallRecord {
       callId,
       durationMs: Math.round((performance.now() - this.#startedAtMs) * 10) / 10,
       argumentsDigest: this.argumentsDigest,
-      arguments: server.policy.auditedArguments.length > 0 ? this.#auditedArguments() : undefined,
+      arguments: isAudited ? this.#auditedArguments(stops) : undefined,
       dlp: this.findings.length > 0 ? this.findings : undefined,
     };
   }

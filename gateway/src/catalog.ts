@@ -13,7 +13,7 @@ export interface Offer {
   name: string;
   /** Prompts and resources are queries. */
   verb: 'query' | 'mutation' | 'action';
-  /** Its entry in a list, as JSON. */
+  /** Its entry in a list, as JSON that begins with the name. */
   json: string;
   /** Changes when that entry does. */
   digest: string;
@@ -22,6 +22,8 @@ export interface Offer {
   states?: string[];
   mirrored?: MirroredParameter[];
   requiredArguments?: string[];
+  /** Of a virtual server's tool: the member that it comes from, and what it is there. */
+  origin?: { prefix: string; offer: Offer };
 }
 
 export interface Catalog {
@@ -36,8 +38,17 @@ function verbOf({ listing: { annotations } }: ManifestTool): Offer['verb'] {
 }
 
 function toOffer(kind: OfferKind, { id, listing }: { id: string; listing: { name: string } }): Offer {
-  const json = JSON.stringify(listing);
-  return { kind, id, name: listing.name, verb: 'query', json, digest: hash('sha256', json, 'base64url') };
+  const { name, ...rest } = listing;
+  const json = JSON.stringify({ name, ...rest });
+  return { kind, id, name, verb: 'query', json, digest: hash('sha256', json, 'base64url') };
+}
+
+/** A member's tool, as a virtual server lists it. */
+export function renameOffer(origin: NonNullable<Offer['origin']>, { id, name }: Pick<Offer, 'id' | 'name'>): Offer {
+  const { offer } = origin;
+  const opening = (named: string): string => `{"name":${JSON.stringify(named)}`;
+  const json = opening(name) + offer.json.slice(opening(offer.name).length);
+  return { ...offer, id, name, json, digest: `${name} ${offer.digest}`, origin };
 }
 
 function index(offers: Offer[]): Map<string, Offer> {
@@ -48,7 +59,7 @@ function index(offers: Offer[]): Map<string, Offer> {
 
 export function createCatalog(manifest: Manifest | undefined): Catalog {
   const { tools = [], prompts = [], resources = [], resourceTemplates = [] } = manifest ?? {};
-  const lists = {
+  return catalogOf({
     tool: tools.map((tool) => ({
       ...toOffer('tool', tool),
       verb: verbOf(tool),
@@ -61,7 +72,10 @@ export function createCatalog(manifest: Manifest | undefined): Catalog {
     })),
     resource: resources.map((entry) => ({ ...toOffer('resource', entry), uri: entry.listing.uri })),
     template: resourceTemplates.map((entry) => ({ ...toOffer('template', entry), uri: entry.listing.uriTemplate })),
-  };
+  });
+}
+
+export function catalogOf(lists: Catalog['lists']): Catalog {
   const indexes = {
     tool: index(lists.tool),
     prompt: index(lists.prompt),

@@ -50,12 +50,19 @@ function match(template: string, uri: string): object | null {
   }
 }
 
+/** Without the prefixes of virtual servers. */
+function ownName({ name, origin }: Offer): string {
+  return origin ? ownName(origin.offer) : name;
+}
+
 export function resolve(server: Server, ask: Ask): Resolved | undefined {
   const { catalog } = server;
   switch (ask.method) {
     case 'tools/call': {
       const offer = catalog.find('tool', ask.key);
-      return offer && { offer, order: { method: ask.method, params: { name: offer.name, arguments: ask.arguments } } };
+      return (
+        offer && { offer, order: { method: ask.method, params: { name: ownName(offer), arguments: ask.arguments } } }
+      );
     }
     case 'prompts/get': {
       const offer = catalog.find('prompt', ask.key);

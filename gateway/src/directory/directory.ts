@@ -1,8 +1,10 @@
 import type { Log, Notices } from '@fusegate/platform';
 import type { Passes } from '../auth/passes.ts';
+import { memberIdsOf } from '../virtual/compose.ts';
+import { loadWithMembers } from '../virtual/load.ts';
 import { createCache, type Cache } from './cache.ts';
 import type { ReleaseDeps } from './release.ts';
-import { loadServer, type Server } from './servers.ts';
+import type { Server } from './servers.ts';
 
 export interface Directory {
   passes: Passes;
@@ -14,13 +16,13 @@ export function createDirectory(
   deps: ReleaseDeps & { passes: Passes; notices: Notices; now: () => number; log: Log },
 ): Directory {
   const { passes, notices, now, log } = deps;
-  const servers = createCache<Server>({
+  const servers: Cache<Server> = createCache<Server>({
     maxEntries: 20_000,
     load(key, previous) {
       const [tenantId = '', serverId = ''] = key.split('/');
-      return loadServer(deps, { tenantId, serverId }, previous);
+      return loadWithMembers({ ...deps, servers }, { tenantId, serverId, depth: 0 }, previous);
     },
-    dependsOn: ({ id, tenantId }) => [id, tenantId],
+    dependsOn: (server) => [server.id, server.tenantId, ...memberIdsOf(server)],
     now,
     log,
   });

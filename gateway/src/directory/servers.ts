@@ -1,9 +1,11 @@
 import { policySchema, tenantLimitsSchema, type Limit, type Policy } from '@fusegate/platform';
+import type { Server as ServerRow } from '@fusegate/prisma';
 import { createCatalog, type Catalog } from '../catalog.ts';
 import { allowanceOf, type Allowance } from '../policy/allowance.ts';
 import { compileScreen, type Screen, type Side } from '../policy/dlp/screen.ts';
 import { compileKillSwitches, type WhyClosed } from '../policy/kill-switches.ts';
 import { compileLimits, readLimit, type LimitsFor } from '../policy/limits.ts';
+import type { Member } from '../virtual/compose.ts';
 import { loadRelease, type Release, type ReleaseDeps } from './release.ts';
 
 /** A policy, compiled. */
@@ -18,9 +20,12 @@ export interface Server extends Rules {
   id: string;
   tenantId: string;
   name: string;
+  kind: ServerRow['kind'];
   timeoutMs: number;
   release: Release | undefined;
   catalog: Catalog;
+  /** Of a virtual server, by prefix. */
+  members?: Map<string, Member>;
   whyClosed: WhyClosed;
   limitsFor: LimitsFor;
   allowance: Allowance;
@@ -62,6 +67,7 @@ export function loadServer(
       id: serverId,
       tenantId,
       name: row.name,
+      kind: row.kind,
       timeoutMs: row.timeoutMs,
       release,
       catalog: previous && previous.release === release ? previous.catalog : createCatalog(release?.manifest),

@@ -2,6 +2,7 @@ import type { Gate } from '@fusegate/platform';
 import type { Offer } from '../catalog.ts';
 import type { Agent } from '../auth/agent.ts';
 import type { Server } from '../directory/servers.ts';
+import { routeOf, type Route } from '../virtual/route.ts';
 import { completionLimit, withoutTwins } from './limits.ts';
 
 /** Calls with one key pass the same limits, and are admitted together. */
@@ -13,7 +14,7 @@ export interface KeyedGate extends Gate {
 export type Clearance =
   | { kind: 'forbidden' }
   | { kind: 'closed'; reason: string }
-  | { kind: 'allowed'; gate: KeyedGate; completionGate: KeyedGate };
+  | { kind: 'allowed'; route: Route; gate: KeyedGate; completionGate: KeyedGate };
 
 function decide(agent: Agent, server: Server, offer: Offer): Clearance {
   if (!agent.mayCall(offer)) return { kind: 'forbidden' };
@@ -24,6 +25,7 @@ function decide(agent: Agent, server: Server, offer: Offer): Clearance {
   const gateOf = (limits: Gate['limits']): KeyedGate => ({ tenantId, limits, key: JSON.stringify([tenantId, limits]) });
   return {
     kind: 'allowed',
+    route: routeOf(server, offer),
     gate: gateOf(withoutTwins([...agent.limits, ...server.limitsFor(id, offer)])),
     completionGate: gateOf([completionLimit(id)]),
   };

@@ -1,0 +1,60 @@
+// Makes a virtual server out of what is stored of its members. It asks no member anything, so none can hold it up.
+import { renameTools, type MemberSetting } from '@fusegate/platform';
+import { catalogOf, renameOffer, type Catalog } from '../catalog.ts';
+import type { Server } from '../directory/servers.ts';
+import { nextStop } from './route.ts';
+
+export interface Member {
+  setting: MemberSetting;
+  /** Absent once it is deleted. */
+  server: Server | undefined;
+}
+
+function composeCatalog(members: Member[]): Catalog {
+  const settings = members.map(({ setting }) => setting);
+  const tool = members.flatMap(({ setting, server }) =>
+    renameTools(setting, server?.catalog.lists.tool ?? [], settings)
+      .filter(({ flaw }) => !flaw)
+      .map(({ tool: offer, id, name }) => renameOffer({ prefix: setting.prefix, offer }, { id, name })),
+  );
+  return catalogOf({ tool, prompt: [], resource: [], template: [] });
+}
+
+function offerTheSame(members: Member[], previous: Server): boolean {
+  const before = [...(previous.members?.values() ?? [])];
+  return (
+    before.length === members.length &&
+    members.every(
+      ({ setting, server }, index) =>
+        server?.catalog === before[index]?.server?.catalog &&
+        JSON.stringify(setting) === JSON.stringify(before[index]?.setting),
+    )
+  );
+}
+
+/** A tool is closed when any server on its way closes it, and must pass the limits of them all. */
+export function compose(own: Server, members: Member[], previous: Server | undefined): Server {
+  const server: Server = {
+    ...own,
+    release: undefined,
+    members: new Map(members.map((member) => [member.setting.prefix, member])),
+    catalog: previous && offerTheSame(members, previous) ? previous.catalog : composeCatalog(members),
+    whyClosed(principalId, offer) {
+      const next = offer && nextStop(server, offer);
+      return own.whyClosed(principalId, offer) ?? next?.server.whyClosed(principalId, next.offer);
+    },
+    limitsFor(principalId, offer) {
+      const next = nextStop(server, offer);
+      return [...own.limitsFor(principalId, offer), ...(next?.server.limitsFor(principalId, next.offer) ?? [])];
+    },
+  };
+  return server;
+}
+
+/** Of its members, and of theirs. */
+export function memberIdsOf({ members }: Server): string[] {
+  return [...(members?.values() ?? [])].flatMap(({ setting, server }) => [
+    setting.serverId,
+    ...(server ? memberIdsOf(server) : []),
+  ]);
+}
