@@ -4,6 +4,7 @@ export const FAULT_STATUS = {
   unauthenticated: 401,
   forbidden: 403,
   not_found: 404,
+  account_required: 403,
   conflict: 409,
   too_large: 413,
   unsupported_media_type: 415,
