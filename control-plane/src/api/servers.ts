@@ -1,5 +1,5 @@
 import { randomUUIDv7 } from 'node:crypto';
-import { rateLimitSchema } from '@fusegate/platform';
+import { rateLimitSchema, toolPatternSchema } from '@fusegate/platform';
 import { hostPatternSchema } from '@fusegate/platform/egress';
 import type { Server } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
@@ -35,6 +35,8 @@ const serverSchema = z.object({
   egressHosts: stored(z.array(z.string())),
   timeoutMs: z.int(),
   approval: approvalSchema,
+  toolSearch: z.boolean(),
+  pinnedTools: z.array(z.string()),
   activeDeploymentId: z.uuid().nullable(),
   createdAt: timeSchema,
 });
@@ -51,6 +53,8 @@ const changesSchema = z
       .describe('Null allows every public host; an empty list, none'),
     timeoutMs: z.int().min(100).max(600_000),
     approval: approvalSchema,
+    toolSearch: z.boolean().describe('Lists a search tool and ways to call what it finds, in place of every tool'),
+    pinnedTools: z.array(toolPatternSchema).max(50).describe('The tools that stay in the list while search is on'),
   })
   .partial();
 

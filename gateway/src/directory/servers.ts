@@ -1,6 +1,6 @@
-import { policySchema, tenantLimitsSchema, type Limit, type Policy } from '@fusegate/platform';
+import { compilePatterns, policySchema, tenantLimitsSchema, type Limit, type Policy } from '@fusegate/platform';
 import type { Server as ServerRow } from '@fusegate/prisma';
-import { createCatalog, type Catalog } from '../catalog.ts';
+import { createCatalog, type Catalog, type Offer } from '../catalog.ts';
 import { allowanceOf, type Allowance } from '../policy/allowance.ts';
 import { compileScreen, type Screen, type Side } from '../policy/dlp/screen.ts';
 import { compileKillSwitches, type WhyClosed } from '../policy/kill-switches.ts';
@@ -26,6 +26,8 @@ export interface Server extends Rules {
   catalog: Catalog;
   /** Of a virtual server, by prefix. */
   members?: Map<string, Member>;
+  /** Absent while search is off. */
+  toolSearch: { isPinned: (offer: Offer) => boolean } | undefined;
   whyClosed: WhyClosed;
   limitsFor: LimitsFor;
   allowance: Allowance;
@@ -71,6 +73,7 @@ export function loadServer(
       timeoutMs: row.timeoutMs,
       release,
       catalog: previous && previous.release === release ? previous.catalog : createCatalog(release?.manifest),
+      toolSearch: row.toolSearch ? { isPinned: compilePatterns(row.pinnedTools) } : undefined,
       policyJson,
       policy,
       dlp,

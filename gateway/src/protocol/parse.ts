@@ -28,6 +28,8 @@ export interface McpRequest {
   method: string;
   params: Record<string, unknown>;
   meta: Record<string, unknown>;
+  /** Set when `params` were unwrapped from a call of tool search's own tool: that for reading, or that for any. */
+  through?: 'read' | 'any';
 }
 
 export type Parsed =
