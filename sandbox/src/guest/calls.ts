@@ -10,6 +10,7 @@ import type { Send } from './outbox.ts';
 interface Calls {
   host: ConnectorHost;
   hasConnector(): boolean;
+  setCaller(json: string): void;
   enqueue(id: number, text: string): void;
   /** Forgets a call that has not started. */
   drop(id: number): void;
@@ -55,7 +56,8 @@ function limitCodeOf(error: unknown): string {
 
 export function createCalls({ limits, link, send, channels }: CallsOptions): Calls {
   let secrets: Map<string, string> | undefined;
-  const waiting: { id: number; text: string }[] = [];
+  const waiting: { id: number; text: string; caller: string }[] = [];
+  let caller = '';
   let connector: Connector | undefined;
   let lastAnsweredId = 0;
 
@@ -102,6 +104,8 @@ export function createCalls({ limits, link, send, channels }: CallsOptions): Cal
       const [deadline, call]: [number, Call] = parse(next.text);
       // Its caller has been told that time ran out, and would not expect the tool to start now.
       if (now() > deadline) continue;
+      // Parsed for each call, so that what one does to its principal reaches no other.
+      ({ principal: call.principal, headers: call.headers } = parse(next.caller));
       void answer(next.id, call);
       // oxlint-disable-next-line typescript/await-thenable -- the cheapest way to yield one turn
       for (let turn = 0; turn < TURNS_ALONE && lastAnsweredId !== next.id; turn++) await undefined;
@@ -114,7 +118,8 @@ export function createCalls({ limits, link, send, channels }: CallsOptions): Cal
       secret: (name: string) => (secrets ??= new Map(Object.entries(link.secrets()))).get(name),
     }),
     hasConnector: () => connector !== undefined,
-    enqueue: (id, text) => void waiting.push({ id, text }),
+    setCaller: (json) => void (caller = json),
+    enqueue: (id, text) => void waiting.push({ id, text, caller }),
     drop(id) {
       const place = waiting.findIndex((call) => call.id === id);
       if (place >= 0) waiting.splice(place, 1);

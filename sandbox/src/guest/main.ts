@@ -67,6 +67,7 @@ export function install(limits: Limits): Guest {
   }
 
   function accept(kind: string, id: number, text: string): void {
+    if (kind === TO_GUEST.caller) return calls.setCaller(text);
     if (kind === TO_GUEST.call) return calls.enqueue(id, text);
     if (kind === TO_GUEST.cancel) calls.drop(id);
     const isForChannel = kind === TO_GUEST.cancel || kind === TO_GUEST.answer || kind === TO_GUEST.askFailed;

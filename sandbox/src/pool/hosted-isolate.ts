@@ -26,6 +26,8 @@ import type { Start } from './starts.ts';
 import type { Target } from './target.ts';
 import type { Occupant, WorkerEnd, WorkerProcess } from './worker-process.ts';
 
+type Caller = Pick<Call, 'principal' | 'headers'>;
+
 interface IsolateOptions {
   config: GuestConfig;
   limits: Limits;
@@ -55,8 +57,9 @@ export class HostedIsolate implements Occupant {
   #state: 'waking' | 'restoring' | 'ready' | 'closed' = 'waking';
   #place: { worker: WorkerProcess; id: number } | undefined;
   /** Calls stay here until the connector has registered, so it is certain that they did not start. */
-  readonly #held = new Map<number, string>();
+  readonly #held = new Map<number, { caller: Caller; record: string }>();
   #batch = '';
+  #lastCaller: Caller | undefined;
   #lastCallId = 0;
   /** The call that the guest says its output belongs to. */
   #speakingFor = 0;
@@ -104,11 +107,15 @@ export class HostedIsolate implements Occupant {
     if (this.#calls.size >= this.#limits.maxConcurrentCalls) throw tooManyCalls(this.#limits);
     if (this.#inFlight.bytes > this.#limits.maxBytesInFlight) throw notStarted("This tenant's connectors are behind.");
     const id = ++this.#lastCallId;
-    const record = formatRecord(TO_GUEST.call, id, `[${Date.now() + timeoutMs},${JSON.stringify(call)}]`);
+    const record = formatRecord(
+      TO_GUEST.call,
+      id,
+      `[${Date.now() + timeoutMs},${JSON.stringify({ ...call, principal: undefined, headers: undefined })}]`,
+    );
     const answer = this.#calls.add(id, order);
     this.#outbound.allowForCall(this.#calls.size);
-    if (this.#state === 'ready') this.#send(record);
-    else this.#held.set(id, record);
+    if (this.#state === 'ready') this.#sendCall(call, record);
+    else this.#held.set(id, { caller: call, record });
     return answer;
   }
 
@@ -177,6 +184,15 @@ export class HostedIsolate implements Occupant {
       this.#send(formatRecord(TO_GUEST.cancel, id, JSON.stringify({ code, message })));
     }
     this.#closeIfUnwanted();
+  }
+
+  /** A caller is most of a call's text, so it is named only when it changes. */
+  #sendCall({ principal, headers }: Caller, record: string): void {
+    if (this.#lastCaller?.principal !== principal || this.#lastCaller.headers !== headers) {
+      this.#lastCaller = { principal, headers };
+      this.#send(formatRecord(TO_GUEST.caller, 0, JSON.stringify(this.#lastCaller)));
+    }
+    this.#send(record);
   }
 
   /** All that is sent in one turn of the event loop travels in one frame. It counts as held until the worker reads it. */
@@ -260,7 +276,7 @@ export class HostedIsolate implements Occupant {
     if (!this.#fits(manifestJson)) return this.#crash(`Its manifest is over ${this.#limits.maxResultBytes} bytes.`);
     this.#state = 'ready';
     clearTimeout(this.#bootTimer);
-    for (const record of this.#held.values()) this.#send(record);
+    for (const { caller, record } of this.#held.values()) this.#sendCall(caller, record);
     this.#held.clear();
     this.#options.onRegistered?.(manifestJson);
   }

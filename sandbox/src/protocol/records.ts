@@ -2,7 +2,9 @@
 // the worker relays unread. Text is never escaped, so a result's JSON is written once and parsed once.
 
 export const TO_GUEST = {
-  /** JSON: `[deadline in epoch milliseconds, Call]`. */
+  /** JSON: the `principal` and `headers` of the calls that follow. */
+  caller: 'w',
+  /** JSON: `[deadline in epoch milliseconds, the rest of a Call]`. */
   call: 'c',
   /** A {@link ResponseHead} with its body. */
   response: 'r',
