@@ -6,11 +6,11 @@ import type { FastifyInstance } from 'fastify';
 import { addDiscoveryRoutes } from './auth/discovery.ts';
 import { createPasses } from './auth/passes.ts';
 import { createDirectory } from './directory/directory.ts';
+import { createEndpoint, type Endpoint, type EndpointOptions } from './endpoint.ts';
 import { createIdentity, JWKS_PATH } from './identity.ts';
 import { createBreaker } from './policy/breaker.ts';
 import { createRepeatGuard } from './policy/repeats.ts';
 import { createRefusalLog } from './refusals.ts';
-import { addRoutes } from './routes.ts';
 import { createServices } from './services/services.ts';
 import { createWatch } from './streams/watch.ts';
 import type { Telemetry } from './telemetry/telemetry.ts';
@@ -18,24 +18,21 @@ import type { Telemetry } from './telemetry/telemetry.ts';
 export { createTelemetry } from './telemetry/telemetry.ts';
 export { createTracing, type Tracing } from './telemetry/tracing.ts';
 
-interface GatewayDeps {
+interface GatewayDeps extends EndpointOptions {
   db: Database;
   backends: Backends;
   keyring: Keyring;
   sandbox: Sandbox;
   egress: Egress;
   telemetry: Telemetry;
-  publicUrl: string;
-  /** Of the pages that may call an MCP endpoint, beside our own. */
-  allowedOrigins: string[];
   /** Aborted when the node begins to drain. */
   stopping: AbortSignal;
   now: () => number;
   log: Log;
 }
 
-/** The MCP endpoint, as a Fastify plugin. */
-export async function gateway(app: FastifyInstance, deps: GatewayDeps): Promise<void> {
+/** Adds the gateway's public documents to `app`, and closes with it. */
+export async function openGateway(app: FastifyInstance, deps: GatewayDeps): Promise<Endpoint> {
   const { backends, now, log } = deps;
   const { record, notices } = backends;
   const services = createServices(deps);
@@ -58,6 +55,5 @@ export async function gateway(app: FastifyInstance, deps: GatewayDeps): Promise<
     repeats: createRepeatGuard(now),
     watch: createWatch({ ...deps, ...backends, directory }),
   };
-  const origins = [new URL(deps.publicUrl).origin, ...deps.allowedOrigins];
-  await app.register(async (endpoint) => addRoutes(endpoint, serveDeps, origins));
+  return createEndpoint(serveDeps, deps);
 }

@@ -21,7 +21,7 @@ const RELAY_WINDOW_MS = 1000;
 
 export type ServeDeps = Parameters<typeof authenticate>[0] & CallsDeps & ListenDeps;
 
-interface Inbound {
+export interface Inbound {
   httpMethod: string;
   credential: Credential;
   headers: IncomingHttpHeaders;

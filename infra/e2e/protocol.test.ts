@@ -346,3 +346,19 @@ test('no malformed request gets a 5xx, or runs what its principal may not call',
   expect((await padded(4 * 2 ** 20)).status).toBe(413);
   expect(backend.requests.map(({ url }) => url)).not.toContain('/wiped');
 });
+
+test('a body is JSON or is refused, and an empty one still gets the challenge', async () => {
+  const post = (init) => fetch(server.url, { method: 'POST', ...init });
+  const authorization = `Bearer ${server.token}`;
+  const body = '{"jsonrpc":"2.0","id":1,"method":"ping"}';
+  expect((await post({})).headers.get('www-authenticate')).toContain('resource_metadata');
+  for (const [type, status] of Object.entries({
+    'Application/JSON; charset=utf-8': 200,
+    'application/jsonp': 415,
+    'text/plain; application/json': 415,
+  })) {
+    expect((await post({ body, headers: { authorization, 'content-type': type } })).status).toBe(status);
+  }
+  const headers = { authorization, 'content-type': 'application/json' };
+  expect((await fetch(`${server.url}/?from=here`, { method: 'POST', headers, body })).status).toBe(200);
+});

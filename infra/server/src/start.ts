@@ -10,7 +10,7 @@ import {
   startSealer,
   startSinks,
 } from '@fusegate/control-plane';
-import { createTelemetry, gateway } from '@fusegate/gateway';
+import { createTelemetry, openGateway } from '@fusegate/gateway';
 import { openBackends, type Log } from '@fusegate/platform';
 import { createEgress } from '@fusegate/platform/egress';
 import { openDatabase } from '@fusegate/prisma';
@@ -87,9 +87,10 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
     telemetry,
     backends,
     allowedOrigins: config.allowedOrigins,
+    trustedProxies: config.trustedProxies,
     stopping: draining.signal,
   };
-  if (roles.includes('gateway')) await app.register(gateway, gatewayDeps);
+  const endpoint = roles.includes('gateway') ? await openGateway(app, gatewayDeps) : undefined;
   if (roles.includes('control-plane')) {
     await app.register(controlPlane, controlPlaneDeps);
     await app.register(dashboard, { distDir, publicUrl });
@@ -107,7 +108,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   const setupLink = roles.includes('control-plane') && (await createSetupLink(controlPlaneDeps));
   if (setupLink) print(describeSetupLink(setupLink));
 
-  listener.serve((request, response) => app.routing(request, response));
+  listener.serve((request, response) => endpoint?.(request, response) || app.routing(request, response));
   // Once serving, the port is the first thing to close, so that running calls still find their stores open.
   opened.defer(() => listener.close());
   opened.defer(() => draining.abort());
