@@ -68,6 +68,8 @@ export class CallRecord {
   offer: Offer | undefined;
   /** Whether the DLP rules have gone through all of the arguments. */
   isScreened = false;
+  /** The request that a person must decide, and who approved it. */
+  callApproval: { id: string; approver?: { id: string; name: string } } | undefined;
   readonly #facts: CallFacts;
   readonly #startedAtMs = performance.now();
 
@@ -122,6 +124,7 @@ export class CallRecord {
       argumentsDigest: this.argumentsDigest,
       arguments: isAudited ? this.#auditedArguments(stops) : undefined,
       dlp: this.findings.length > 0 ? this.findings : undefined,
+      callApproval: this.callApproval,
     };
   }
 }

@@ -17,13 +17,19 @@ export interface Filter extends Facets {
 
 const DIGITS = '0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+-';
 
-/** An event can concern two tokens: the one that acted, and the one that it acted on. */
+/**
+ * An event can concern two tokens: the one that acted, and the one that it acted on. A call to a virtual server
+ * concerns its members too.
+ */
 function facetsOf({ type, serverId, tool, principal, address, outcome, ...facts }: Facts): Facets[] {
   const tokenIds = [facts.tokenId, facts.connectionId, principal?.kind === 'token' && principal.id].filter(
     (id) => typeof id === 'string',
   );
-  const rest = { type, serverId, tool, principalId: principal?.id, address, outcome };
-  return tokenIds.length > 0 ? tokenIds.map((tokenId) => ({ ...rest, tokenId })) : [rest];
+  const places = [{ serverId, tool }, ...(facts.members ?? [])];
+  return places.flatMap((place) => {
+    const rest = { type, ...place, principalId: principal?.id, address, outcome };
+    return tokenIds.length > 0 ? tokenIds.map((tokenId) => ({ ...rest, tokenId })) : [rest];
+  });
 }
 
 function toWord(facets: Facets, absent: string): string {

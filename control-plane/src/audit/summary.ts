@@ -7,6 +7,8 @@ export interface Facts {
   type: string;
   serverId?: string;
   tool?: string;
+  /** Of a call to a virtual server: the servers that it went on to, and the tool's name on each. */
+  members?: { serverId: string; tool: string }[];
   verb?: string;
   principal?: { kind: string; id?: string; name?: string };
   tokenId?: string;

@@ -1,5 +1,6 @@
 // OCSF 1.3 "API Activity". The whole record goes along as `unmapped`, so the mapping loses nothing.
 import { isIP } from 'node:net';
+import type { Facts } from '../audit/summary.ts';
 import type { Entry } from './channel.ts';
 
 const CLASS_UID = 6003;
@@ -11,7 +12,10 @@ const LINE_BREAKING = /[\u0080-\u009f\u2028\u2029]/g;
 type Activity = keyof typeof ACTIVITY_IDS;
 
 /** The fields that have a place in OCSF. Any of them may be missing, or of another type in some kind of event. */
-type Fields = Partial<Record<string, unknown>> & { principal?: Partial<Record<string, unknown>> };
+type Fields = Partial<Record<string, unknown>> & {
+  principal?: Partial<Record<string, unknown>>;
+  members?: Facts['members'];
+};
 
 const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
 const text = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
@@ -21,6 +25,10 @@ function activityOf(type: string, verb: unknown): Activity {
   if (verb === 'mutation' || /\.(updated|set|rotated|renamed|activated|rolled_back)$/.test(type)) return 'Update';
   if (/\.(created|added|granted)$/.test(type)) return 'Create';
   return /\.(deleted|removed|revoked|withdrawn|cleared)$/.test(type) ? 'Delete' : 'Other';
+}
+
+function toResource({ serverId, tool }: { serverId: string; tool: string }): object {
+  return { type: 'server', uid: serverId, data: { tool } };
 }
 
 export function toOcsf({ id, time, type, json: line }: Entry): string {
@@ -57,7 +65,7 @@ export function toOcsf({ id, time, type, json: line }: Entry): string {
       ? { user: { uid: text(principal?.id), name: text(principal?.name) ?? kind, type_id: 99, type: kind } }
       : { app_name: PRODUCT.name },
     api: { operation: type, service: fields.serverId ? { uid: fields.serverId } : undefined },
-    resources: tool ? [{ type: 'tool', name: tool }] : undefined,
+    resources: tool ? [{ type: 'tool', name: tool }, ...(fields.members ?? []).map(toResource)] : undefined,
     src_endpoint: address && isIP(address) ? { ip: address } : { name: 'unknown' },
   };
   const json = JSON.stringify(mapped).replaceAll(LINE_BREAKING, escape);

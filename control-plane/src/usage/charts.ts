@@ -39,7 +39,8 @@ export function toPeriod(range: keyof typeof RANGES, nowMs: number): Period {
 
 /** Naming each bucket lets the primary key go straight to a server's rows in it. */
 function rowsOf({ grain, times }: Period, dimension: string, serverIds: string[] | undefined): Prisma.Sql {
-  return Prisma.sql`grain = ${grain} AND dimension = ${dimension}
+  const dimensions = serverIds ? [dimension, `member ${dimension}`] : [dimension];
+  return Prisma.sql`grain = ${grain} AND dimension = ANY(${dimensions}::text[])
     AND bucket = ANY(${times.map((time) => time.toISOString())}::timestamptz[])
     ${serverIds ? Prisma.sql`AND server_id = ANY(${serverIds}::uuid[])` : Prisma.empty}`;
 }

@@ -21,9 +21,15 @@ export const MAX_KEYS = 2000;
 const MAX_KEY_CHARS = 300;
 const NOT_ERRORS = ['ok', 'input_required', 'cancelled'];
 
+/**
+ * A call to a virtual server counts for its members too. Their shares of tools and principals are kept apart, so that
+ * a sum over the tenant has each call once.
+ */
+const DIMENSIONS = ['tenant', 'server', 'tool', 'principal', 'member tool', 'member principal'] as const;
+
 interface Cell {
   minute: string;
-  dimension: 'tenant' | 'server' | 'tool' | 'principal';
+  dimension: (typeof DIMENSIONS)[number];
   server_id: string;
   key: string;
   label: string;
@@ -83,13 +89,18 @@ function toCells(events: string[], summaries: Summary[]): Cell[] {
   }
 
   function cellsOf(facts: Facts): Cell[] {
-    const { serverId, verb, tool, principal } = facts;
+    const { serverId, verb, tool, principal, members = [] } = facts;
     // Only what the server offers has a verb. Any other name is the caller's invention.
     const own = cellsByFacts.get(facts) ?? [
       cellOf('tenant'),
       cellOf('server', serverId),
       cellOf('tool', serverId, { id: verb && tool }),
       cellOf('principal', serverId, principal),
+      ...members.flatMap((member) => [
+        cellOf('server', member.serverId),
+        cellOf('member tool', member.serverId, { id: member.tool }),
+        cellOf('member principal', member.serverId, principal),
+      ]),
     ];
     cellsByFacts.set(facts, own);
     return own;
@@ -146,7 +157,7 @@ export async function rollUp(
 }
 
 export async function pruneUsage(db: Database, tenantId: string, nowMs: number): Promise<void> {
-  const dimension = { in: ['tenant', 'server', 'tool', 'principal'] };
+  const dimension = { in: [...DIMENSIONS] };
   const OR = Object.entries(GRAINS).map(([grain, { keptMs }]) => ({
     grain,
     dimension,

@@ -4,6 +4,7 @@ import { Roster, toFault, type Log, type Notices, type Topic } from '@fusegate/p
 import { Fault } from '@fusegate/sdk/contracts';
 import type { RequestId } from '@modelcontextprotocol/server';
 import { authenticate } from '../authenticate.ts';
+import { memberIdsOf } from '../virtual/compose.ts';
 import { loadServerOf, type Visit } from '../visit.ts';
 import { createChores, type AddChore } from './chores.ts';
 
@@ -56,6 +57,8 @@ type WatchDeps = Parameters<typeof authenticate>[0] & {
 
 export function createWatch(deps: WatchDeps): Watch {
   const byServer = new Map<string, Roster<Watcher>>();
+  /** The virtual servers among those. */
+  const virtualIds = new Set<string>();
   let lastId = 0;
   const watchersOf = (serverId: string): Iterable<Watcher> => byServer.get(serverId)?.values() ?? [];
   const waiting = new Map<string, number>();
@@ -93,9 +96,8 @@ export function createWatch(deps: WatchDeps): Watch {
   deps.notices.listen((id) => {
     for (const watcher of all()) {
       const { agent, server } = watcher.visit;
-      if ([agent.principal.id, agent.connectionId, agent.providerId, server.id, server.tenantId].includes(id)) {
-        queueMicrotask(() => void check(watcher));
-      }
+      const ids = [agent.principal.id, agent.connectionId, agent.providerId, server.id, server.tenantId];
+      if (ids.includes(id) || memberIdsOf(server).has(id)) queueMicrotask(() => void check(watcher));
     }
   });
 
@@ -121,10 +123,20 @@ export function createWatch(deps: WatchDeps): Watch {
     const message: Relayed = JSON.parse(json);
     if (message.kind === 'updated') return noteUpdate(message.serverId, message.uri);
     for (const watcher of watchersOf(message.serverId)) watcher.onRelayed(message);
+    if (message.kind !== 'moved') return;
+    for (const serverId of virtualIds) {
+      const [first] = watchersOf(serverId);
+      if (!first || !memberIdsOf(first.visit.server).has(message.serverId)) continue;
+      for (const watcher of watchersOf(serverId)) watcher.onRelayed(message);
+    }
   });
 
   setInterval(() => {
-    for (const [serverId, watchers] of byServer) if (watchers.size === 0) byServer.delete(serverId);
+    for (const [serverId, watchers] of byServer) {
+      if (watchers.size > 0) continue;
+      byServer.delete(serverId);
+      virtualIds.delete(serverId);
+    }
     for (const watcher of all()) {
       const { exchange } = watcher.visit;
       const ticks = ++watcher.ticks;
@@ -161,7 +173,10 @@ export function createWatch(deps: WatchDeps): Watch {
     add(watcher) {
       const [id, serverId] = [++lastId, watcher.visit.server.id];
       const watchers = byServer.get(serverId) ?? new Roster();
-      if (watchers.size === 0) byServer.set(serverId, watchers);
+      if (watchers.size === 0) {
+        byServer.set(serverId, watchers);
+        if (watcher.visit.server.members) virtualIds.add(serverId);
+      }
       watchers.add(id, watcher);
       return () => {
         setWaiting(watcher, false);

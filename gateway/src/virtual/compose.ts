@@ -51,10 +51,16 @@ export function compose(own: Server, members: Member[], previous: Server | undef
   return server;
 }
 
-/** Of its members, and of theirs. */
-export function memberIdsOf({ members }: Server): string[] {
-  return [...(members?.values() ?? [])].flatMap(({ setting, server }) => [
-    setting.serverId,
-    ...(server ? memberIdsOf(server) : []),
-  ]);
+const NONE: ReadonlySet<string> = new Set();
+const idsByMembers = new WeakMap<object, ReadonlySet<string>>();
+
+/** Of its members, and of theirs. Every notice asks this of every open call. */
+export function memberIdsOf({ members }: Server): ReadonlySet<string> {
+  if (!members) return NONE;
+  let ids = idsByMembers.get(members);
+  if (!ids) {
+    const below = ({ setting, server }: Member): string[] => [setting.serverId, ...(server ? memberIdsOf(server) : [])];
+    idsByMembers.set(members, (ids = new Set(members.values().flatMap(below))));
+  }
+  return ids;
 }

@@ -1,5 +1,5 @@
 // The way from the server that was called to the one that runs the call. Unless the first is virtual, they are the same.
-import type { Policy } from '@fusegate/platform';
+import { compilePatterns, type Policy } from '@fusegate/platform';
 import type { Offer } from '../catalog.ts';
 import type { Server } from '../directory/servers.ts';
 import { compileScreen } from '../policy/dlp/screen.ts';
@@ -29,6 +29,24 @@ export function nextStop(server: Server, { origin }: Offer): Stop | undefined {
 export function stopsOf(server: Server, offer: Offer): Stop[] {
   const next = nextStop(server, offer);
   return next ? [{ server, offer }, ...stopsOf(next.server, next.offer)] : [{ server, offer }];
+}
+
+export function lastStop(server: Server, offer: Offer): Stop {
+  const next = nextStop(server, offer);
+  return next ? lastStop(next.server, next.offer) : { server, offer };
+}
+
+/**
+ * Whether the way that a call took has since been cut: a member was deleted or taken out, or its tool is no longer
+ * chosen. `now` is the stop's server, read again.
+ */
+export function isCut({ server, offer }: Stop, now: Server): boolean {
+  const next = nextStop(server, offer);
+  if (!next || !offer.origin) return false;
+  const member = now.members?.get(offer.origin.prefix);
+  if (member?.server?.id !== next.server.id) return true;
+  const { tools = ['*'] } = member.setting;
+  return !compilePatterns(tools)(next.offer) || isCut(next, member.server);
 }
 
 /** The rules are applied as one list, so that one server's redaction hides nothing from another's rule. */

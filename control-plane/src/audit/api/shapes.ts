@@ -64,6 +64,10 @@ export const eventSchema = z.looseObject({
   principal: z.looseObject({ kind: z.string(), id: z.string().optional(), name: z.string().optional() }).optional(),
   callId: z.string().optional(),
   tool: z.string().optional(),
+  members: z
+    .array(z.object({ serverId: z.string(), tool: z.string() }))
+    .optional()
+    .describe('Of a call to a virtual server: the servers that it went on to. The last one ran it'),
   verb: z.string().optional(),
   deploymentId: z.string().optional(),
   address: z.string().optional(),

@@ -1,0 +1,82 @@
+import { compilePatterns, membersSchema } from '@fusegate/platform';
+import type { Tx } from '@fusegate/prisma';
+import { Fault } from '@fusegate/sdk/contracts';
+import * as z from 'zod';
+import { serverScopeOf } from '../access/guard.ts';
+import { serverPath, type Api } from '../api/shapes.ts';
+import { warningsSchema } from '../api/warnings.ts';
+import type { Deps } from '../deps.ts';
+import { setMembers } from './members.ts';
+import { createToolLister, isListed, readCompositions } from './tools.ts';
+
+const memberSchema = z.object({
+  ...membersSchema.element.shape,
+  serverId: z.uuid(),
+  name: z.string().nullable().describe('Null once the server is deleted'),
+  enabled: z.boolean(),
+  toolCount: z.int().describe('How many of its tools are listed'),
+});
+const viewSchema = z.object({ members: z.array(memberSchema), warnings: warningsSchema });
+
+type View = z.infer<typeof viewSchema>;
+
+async function describeMembers(tx: Tx, serverId: string): Promise<View> {
+  const compositions = await readCompositions(tx);
+  const settings = compositions.get(serverId) ?? [];
+  const listTools = createToolLister(tx, compositions);
+  const tools = await listTools(serverId);
+  const servers = await tx.server.findMany({ where: { id: { in: settings.map((setting) => setting.serverId) } } });
+  const view: View = {
+    members: [],
+    warnings: tools.flatMap(({ name, flaw }) => (flaw ? [`"${name}" is withheld: its name ${flaw}.`] : [])),
+  };
+  for (const setting of settings) {
+    const { name = null, enabled = false } = servers.find(({ id }) => id === setting.serverId) ?? {};
+    const toolCount = tools.filter((tool) => tool.origin?.member === setting && isListed(tool)).length;
+    view.members.push({ ...setting, name, enabled, toolCount });
+    const offered = await listTools(setting.serverId);
+    for (const pattern of name === null ? [] : (setting.tools ?? [])) {
+      if (pattern !== '*' && !offered.some(compilePatterns([pattern])))
+        view.warnings.push(`The pattern "${pattern}" matches no tool that "${name}" has now.`);
+    }
+  }
+  return view;
+}
+
+export function addMemberRoutes(api: Api, { db, notices }: Deps): void {
+  api.get('/servers/:serverId/members', {
+    config: { needs: 'viewer' },
+    schema: {
+      summary: "A virtual server's members. Any other server has none",
+      params: serverPath,
+      response: { 200: viewSchema },
+    },
+    handler(request) {
+      const { tenantId, serverId } = serverScopeOf(request);
+      return db.asTenant(tenantId, (tx) => describeMembers(tx, serverId));
+    },
+  });
+
+  api.put('/servers/:serverId/members', {
+    // A new member reaches everyone on the access list, to which only an admin may add.
+    config: { needs: 'admin' },
+    schema: {
+      summary: "Replace a virtual server's members",
+      params: serverPath,
+      body: z.strictObject({ members: membersSchema }),
+      response: { 200: viewSchema },
+    },
+    async handler(request) {
+      const scope = serverScopeOf(request);
+      const { tenantId, serverId } = scope;
+      const view = await db.asTenant(tenantId, async (tx) => {
+        if (!(await tx.composition.count({ where: { serverId } })))
+          throw new Fault('conflict', 'Only a virtual server has members. Create a server with "members".');
+        await setMembers(tx, scope, request.body.members);
+        return describeMembers(tx, serverId);
+      });
+      await notices.announce(serverId);
+      return view;
+    },
+  });
+}
