@@ -149,3 +149,17 @@ test('a transaction that swallowed a failed statement is not reported as committ
   await expect(work).rejects.toThrow('transaction is aborted');
   expect(await db.unscoped.tenant.count({ where: { id } })).toBe(0);
 });
+
+test('a transaction in plain SQL keeps to its tenant, commits all or nothing, and ends', async () => {
+  const rename = (tx, name) => tx.$executeRaw`UPDATE servers SET name = ${name}`;
+  const names = (tenantId) => db.asTenantInSql(tenantId, (tx) => tx.$queryRaw`SELECT name FROM servers`);
+  const [own, other] = [await createTenant(), await createTenant()];
+  const leaked = await db.asTenantInSql(own, async (tx) => (await rename(tx, 'kept'), tx));
+  await expect(rename(leaked, 'late')).rejects.toThrow('has ended');
+  const swallowing = db.asTenantInSql(own, async (tx) => {
+    await rename(tx, 'undone');
+    await tx.$executeRaw`SELECT 1 / 0`.catch(() => {});
+  });
+  await expect(swallowing).rejects.toThrow('rolled back');
+  expect([await names(own), await names(other)]).toEqual([[{ name: 'kept' }], [{ name: 'billing' }]]);
+});

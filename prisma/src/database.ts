@@ -1,4 +1,4 @@
-// `asTenant` and `appendOutbox` reach one tenant's rows only, whatever role the connection has, and resolve once
+// `asTenant`, `asTenantInSql` and `appendOutbox` reach one tenant's rows only, whatever role the connection has, and resolve once
 // the commit is on disk. Whether the caller may act for that tenant is the caller's to decide.
 import { Fault } from '@fusegate/sdk/contracts';
 import type { Pool } from 'pg';
@@ -8,6 +8,7 @@ import { openEmbedded } from './embedded/open.ts';
 import { migrate } from './migrate.ts';
 import { CONNECTION_WAIT_MS, STATEMENT_TIMEOUT_MS } from './pool.ts';
 import { openPostgres } from './postgres.ts';
+import { inSqlTransaction, type SqlTx } from './sql-transaction.ts';
 
 export type Tx = Prisma.TransactionClient;
 
@@ -17,6 +18,8 @@ export interface Database {
    * connection, so anything else would wait for this very transaction.
    */
   asTenant<T>(tenantId: string, work: (tx: Tx) => Promise<T>): Promise<T>;
+  /** The same with raw statements only, for the sealer. */
+  asTenantInSql<T>(tenantId: string, work: (tx: SqlTx) => Promise<T>): Promise<T>;
   /** Commits one outbox row under the same row-level security, in one round trip. */
   appendOutbox(tenantId: string, events: string): Promise<void>;
   /** The owner's client, outside row-level security: global tables, and finding which tenant an id belongs to. */
@@ -31,6 +34,13 @@ interface DatabaseOptions {
   source: { url: string } | { dataDir: string };
   /** Told of failures that no caller is waiting on: a lost idle connection, the embedded thread, its upkeep. */
   onError: (error: Error) => void;
+}
+
+function forTenant<Client extends SqlTx, T>(tenantId: string, work: (tx: Client) => Promise<T>): typeof work {
+  return async (tx) => {
+    await tx.$executeRaw`SELECT public.enter_tenant(${tenantId}::uuid)`;
+    return work(tx);
+  };
 }
 
 /** Connects and migrates. What the operator must put right is thrown as a one-line `bad_setting`. */
@@ -58,11 +68,8 @@ export async function openDatabase({ distDir, source, onError }: DatabaseOptions
 
   return {
     unscoped,
-    asTenant: (tenantId, work) =>
-      unscoped.$transaction(async (tx) => {
-        await tx.$executeRaw`SELECT public.enter_tenant(${tenantId}::uuid)`;
-        return work(tx);
-      }),
+    asTenant: (tenantId, work) => unscoped.$transaction(forTenant(tenantId, work)),
+    asTenantInSql: (tenantId, work) => inSqlTransaction(pool, forTenant(tenantId, work)),
     async appendOutbox(tenantId, events) {
       await pool.query({ name: 'append', text: 'SELECT public.append_outbox($1, $2)', values: [tenantId, events] });
     },

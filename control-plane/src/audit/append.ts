@@ -1,6 +1,6 @@
 // `seq` is assigned only here, under a lock on the head row.
 import { eventTimeOf } from '@fusegate/platform';
-import { Prisma, type Tx } from '@fusegate/prisma';
+import { Prisma, type SqlTx } from '@fusegate/prisma';
 import { rollUp } from '../usage/roll-up.ts';
 import { extendChain, type Head } from './chain.ts';
 import { createMarker } from './marks.ts';
@@ -18,14 +18,14 @@ export interface LockedHead extends Head {
 /** `skip` leaves a tenant to the sealer that already holds it. */
 export type WhenHeld = 'wait' | 'skip';
 
-export async function lockHead(tx: Tx, tenantId: string, whenHeld: WhenHeld): Promise<LockedHead | undefined> {
+export async function lockHead(tx: SqlTx, tenantId: string, whenHeld: WhenHeld): Promise<LockedHead | undefined> {
   const [head] = await tx.$queryRaw<LockedHead[]>`
     SELECT tenant_id AS "tenantId", seq::float8, hash, spanned_seq::float8 AS "spannedSeq" FROM audit_heads
     WHERE tenant_id = ${tenantId}::uuid FOR UPDATE ${whenHeld === 'skip' ? Prisma.sql`SKIP LOCKED` : Prisma.empty}`;
   return head;
 }
 
-async function closeSpan(tx: Tx, { tenantId, spannedSeq }: LockedHead): Promise<void> {
+async function closeSpan(tx: SqlTx, { tenantId, spannedSeq }: LockedHead): Promise<void> {
   await tx.$executeRaw`
     WITH blocks AS (
       SELECT first_seq, last_seq, oldest, newest, marks FROM audit_blocks
@@ -39,7 +39,7 @@ async function closeSpan(tx: Tx, { tenantId, spannedSeq }: LockedHead): Promise<
 
 /** Adds events, which are in order of time, to the chain, its index and the usage roll-ups. */
 export async function append(
-  tx: Tx,
+  tx: SqlTx,
   head: LockedHead,
   { events, batchIds }: { events: string[]; batchIds: string[] },
 ): Promise<void> {
@@ -47,27 +47,22 @@ export async function append(
   const { records, head: end } = extendChain(head, events);
   const summaries = summarise(events);
   const mark = createMarker();
-  const blocks: Prisma.AuditBlockCreateManyInput[] = [];
+  const blocks: Prisma.Sql[] = [];
   for (let from = 0; from < events.length; from += BLOCK_EVENTS) {
     const to = Math.min(from + BLOCK_EVENTS, events.length);
-    blocks.push({
-      tenantId,
-      firstSeq: head.seq + from + 1,
-      lastSeq: head.seq + to,
-      oldest: eventTimeOf(events[from] ?? ''),
-      newest: eventTimeOf(events[to - 1] ?? ''),
-      batchIds: to === events.length ? batchIds : [],
-      marks: mark(summaries.slice(from, to)),
-      records: records.slice(from, to).join('\n'),
-    });
+    blocks.push(Prisma.sql`(
+      ${tenantId}::uuid, ${head.seq + from + 1}::bigint, ${head.seq + to}::bigint,
+      ${eventTimeOf(events[from] ?? '')}::text::timestamptz, ${eventTimeOf(events[to - 1] ?? '')}::text::timestamptz,
+      ${to === events.length ? batchIds : []}::uuid[], ${mark(summaries.slice(from, to))}, ${records.slice(from, to).join('\n')})`);
   }
   const isSpanFull = end.seq - head.spannedSeq >= SPAN_EVENTS;
-  await tx.auditHead.updateMany({
-    where: { tenantId },
-    data: { ...end, spannedSeq: isSpanFull ? end.seq : head.spannedSeq },
-  });
-  // Not a raw query, whose parameters Prisma would serialise as JSON and parse again.
-  await tx.auditBlock.createMany({ data: blocks });
+  await tx.$executeRaw`
+    WITH moved AS (
+      UPDATE audit_heads SET seq = ${end.seq}::bigint, hash = ${end.hash},
+        spanned_seq = ${isSpanFull ? end.seq : head.spannedSeq}::bigint WHERE tenant_id = ${tenantId}::uuid
+    )
+    INSERT INTO audit_blocks (tenant_id, first_seq, last_seq, oldest, newest, batch_ids, marks, records)
+    VALUES ${Prisma.join(blocks)}`;
   if (isSpanFull) await closeSpan(tx, head);
   await rollUp(tx, tenantId, { events, summaries });
 }

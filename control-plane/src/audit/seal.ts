@@ -1,7 +1,7 @@
 // Moves events from the streams into a tenant's chain. A batch is acknowledged only after its commit, and is known
 // again if it comes twice, so a crash neither loses nor repeats an event.
 import { eventIdOf, eventTimeOf, type AuditStream, type Log } from '@fusegate/platform';
-import type { Database, Tx } from '@fusegate/prisma';
+import type { Database, SqlTx } from '@fusegate/prisma';
 import { append, lockHead, type WhenHeld } from './append.ts';
 
 export interface SealDeps {
@@ -17,7 +17,7 @@ function inOrderOfTime(batches: string[]): string[] {
 }
 
 /** The block that names a batch cannot end before that batch begins, so only the last few need a look. */
-async function withoutSealed(tx: Tx, batches: string[]): Promise<string[]> {
+async function withoutSealed(tx: SqlTx, batches: string[]): Promise<string[]> {
   const [since] = batches.map(eventTimeOf).sort();
   if (!since) return [];
   const blocks = await tx.$queryRaw<{ ids: string }[]>`
@@ -28,7 +28,7 @@ async function withoutSealed(tx: Tx, batches: string[]): Promise<string[]> {
 
 /** Seals the oldest page of each stream, and tells whether more may be waiting. */
 export async function sealPage({ db, auditStreams }: SealDeps, tenantId: string, whenHeld: WhenHeld): Promise<boolean> {
-  const pages = await db.asTenant(tenantId, async (tx) => {
+  const pages = await db.asTenantInSql(tenantId, async (tx) => {
     const head = await lockHead(tx, tenantId, whenHeld);
     if (!head) return [];
     const read = await Promise.all(auditStreams.map((stream) => stream.read(tenantId, tx)));

@@ -1,6 +1,6 @@
 // Runs in the sealer's transaction, so each call is counted exactly once, and only one writer touches a tenant's rows.
 import { eventTimeOf } from '@fusegate/platform';
-import type { Database, Tx } from '@fusegate/prisma';
+import type { Database, SqlTx } from '@fusegate/prisma';
 import type { Facts, Summary } from '../audit/summary.ts';
 import {
   CALLS,
@@ -121,7 +121,7 @@ function toCells(events: string[], summaries: Summary[]): Cell[] {
 }
 
 export async function rollUp(
-  tx: Tx,
+  tx: SqlTx,
   tenantId: string,
   { events, summaries }: { events: string[]; summaries: Summary[] },
 ): Promise<void> {

@@ -40,11 +40,11 @@ export function createDatabaseStream(db: Database): DatabaseStream {
     },
 
     async read(tenantId, tx) {
-      const rows = await tx.$queryRaw<{ id: bigint; events: string; through: bigint }[]>`
-        SELECT id, events, through FROM (
+      const rows = await tx.$queryRaw<{ id: string; events: string; through: number }[]>`
+        SELECT id::text, events, through::float8 FROM (
           SELECT id, events, sum(octet_length(events)) OVER (ORDER BY id) AS through
           FROM audit_outbox WHERE tenant_id = ${tenantId}::uuid ORDER BY id LIMIT ${PAGE_ROWS}
-        ) oldest WHERE through - octet_length(events) < ${PAGE_BYTES} ORDER BY id`;
+        ) oldest WHERE through - octet_length(events) < ${PAGE_BYTES} ORDER BY oldest.id`;
       const batches = rows.map((row) => row.events);
       return {
         batches,
@@ -52,8 +52,8 @@ export function createDatabaseStream(db: Database): DatabaseStream {
         async acknowledge() {
           if (rows.length === 0) return;
           // By id, not up to the last: a row with a lower id may commit after the page was read.
-          const ids = rows.map(({ id }) => String(id));
-          await db.asTenant(
+          const ids = rows.map(({ id }) => id);
+          await db.asTenantInSql(
             tenantId,
             (own) => own.$executeRaw`DELETE FROM audit_outbox WHERE id = ANY(${ids}::bigint[])`,
           );

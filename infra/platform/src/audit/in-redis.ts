@@ -3,8 +3,8 @@
 import type { RedisStore } from '../redis.ts';
 import { toSize, type AuditStream } from './stream.ts';
 
-const PAGE_BYTES = 400_000;
-const ENTRIES_AT_ONCE = 32;
+const PAGE_BYTES = 1_000_000;
+const ENTRIES_AT_ONCE = 64;
 
 const APPEND = `
 redis.call('XADD', KEYS[1], '*', 'count', ARGV[2], 'events', ARGV[3])

@@ -1,4 +1,4 @@
-import type { Tx } from '@fusegate/prisma';
+import type { SqlTx } from '@fusegate/prisma';
 
 /** The oldest unsealed events of one tenant. They are read again and again until they are acknowledged. */
 export interface AuditPage {
@@ -16,7 +16,7 @@ export interface AuditStream {
   /** How many events wait: of all tenants, and of the one with the most. */
   size(): Promise<{ events: number; largestTenantEvents: number }>;
   /** `tx` is the sealer's transaction, which holds the tenant's head. */
-  read(tenantId: string, tx: Tx): Promise<AuditPage>;
+  read(tenantId: string, tx: SqlTx): Promise<AuditPage>;
 }
 
 export function toSize(backlogs: number[]): Awaited<ReturnType<AuditStream['size']>> {
