@@ -12,6 +12,8 @@ export interface CallServices {
 export interface Target {
   tenantId: string;
   serverId: string;
+  /** Gives this person an isolate of their own, beside the server's others. */
+  personId?: string;
   /**
    * Changes with the deployment, the secrets or the network. A new version for a server gets a new isolate; the old
    * one finishes its running calls and is discarded.

@@ -39,15 +39,20 @@ const STABLE_MS = 60_000;
 /** Past this share of its RSS limit, a worker's idle isolates go before the limit takes the busy ones with them. */
 const CROWDED_SHARE = 0.7;
 
+/** One isolate at a time is awake under each key. */
+function keyOf({ serverId, personId }: Target): string {
+  return personId === undefined ? serverId : `${serverId}/${personId}`;
+}
+
 /** One tenant's worker and the isolates in it. */
 export class Tenant {
   /** When a call last began or was seen running, as `Date.now()`. */
   usedAt = Date.now();
   readonly #deps: TenantDeps;
-  readonly #byServer = new Map<string, Awake>();
+  readonly #byKey = new Map<string, Awake>();
   /** With those that were replaced and are finishing their calls. */
   readonly #isolates = new Set<HostedIsolate>();
-  /** When each server that has just lost its isolate may wake again, as `performance.now()`. */
+  /** When each key that has just lost its isolate may wake again, as `performance.now()`. */
   readonly #restsUntil = new Map<string, number>();
   readonly #inFlight = { bytes: 0 };
   #worker: WorkerProcess | undefined;
@@ -71,10 +76,11 @@ export class Tenant {
   }
 
   run(target: Target, order: CallOrder): Promise<string> {
-    let awake = this.#byServer.get(target.serverId);
+    const key = keyOf(target);
+    let awake = this.#byKey.get(key);
     if (awake?.version !== target.version || awake.isolate.isRetired) {
-      if (awake?.isolate.isRetired) this.#rest(target.serverId);
-      this.#retire(target.serverId);
+      if (awake?.isolate.isRetired) this.#rest(key);
+      this.#retire(key);
       awake = this.#wake(target);
     }
     awake.usedAt = this.usedAt = Date.now();
@@ -83,18 +89,18 @@ export class Tenant {
 
   retireIdle(now: number): void {
     if (this.isBusy) this.usedAt = now;
-    for (const [serverId, awake] of this.#byServer) {
+    for (const [key, awake] of this.#byKey) {
       if (awake.isolate.isBusy) awake.usedAt = now;
-      else if (now - awake.usedAt >= this.#deps.capacity.idleMs) this.#retire(serverId);
+      else if (now - awake.usedAt >= this.#deps.capacity.idleMs) this.#retire(key);
     }
-    for (const [serverId, until] of this.#restsUntil) if (until < performance.now()) this.#restsUntil.delete(serverId);
+    for (const [key, until] of this.#restsUntil) if (until < performance.now()) this.#restsUntil.delete(key);
     if (this.#isCrowded()) this.shed();
   }
 
   /** Retires the longer-unused half of the idle isolates, and never the one used last. */
   shed(): void {
     const idle = this.#listIdle();
-    for (const serverId of idle.slice(0, idle.length >> 1)) this.#retire(serverId);
+    for (const key of idle.slice(0, idle.length >> 1)) this.#retire(key);
   }
 
   close(): void {
@@ -107,20 +113,20 @@ export class Tenant {
     return this.memoryBytes > CROWDED_SHARE * this.#deps.limits.workerRssMb * MIB;
   }
 
-  /** The ids of the servers with no call running, the longest unused first. */
+  /** The keys of the isolates with no call running, the longest unused first. */
   #listIdle(): string[] {
-    const idle = [...this.#byServer].filter(([, { isolate }]) => !isolate.isBusy);
-    return idle.sort(([, a], [, b]) => a.usedAt - b.usedAt).map(([serverId]) => serverId);
+    const idle = [...this.#byKey].filter(([, { isolate }]) => !isolate.isBusy);
+    return idle.sort(([, a], [, b]) => a.usedAt - b.usedAt).map(([key]) => key);
   }
 
-  #retire(serverId: string): void {
-    const awake = this.#byServer.get(serverId);
-    this.#byServer.delete(serverId);
+  #retire(key: string): void {
+    const awake = this.#byKey.get(key);
+    this.#byKey.delete(key);
     awake?.isolate.retire();
   }
 
-  #rest(serverId: string): void {
-    this.#restsUntil.set(serverId, performance.now() + REST_MS);
+  #rest(key: string): void {
+    this.#restsUntil.set(key, performance.now() + REST_MS);
   }
 
   #makeRoom(): void {
@@ -135,7 +141,8 @@ export class Tenant {
   #wake(target: Target): Awake {
     this.#makeRoom();
     const { starts, egress, limits, log } = this.#deps;
-    const { serverId, version, secrets, network } = target;
+    const { version, secrets, network } = target;
+    const key = keyOf(target);
     const onOutput = (output: Output): void => this.#report(target, output);
     const isolate: HostedIsolate = new HostedIsolate({
       onOutput,
@@ -147,9 +154,9 @@ export class Tenant {
       onSnapshotFailed: () => void this.#boot(isolate, target, starts.loadWithoutSnapshot(target)),
       onClosed: ({ code, message }, details) => {
         this.#isolates.delete(isolate);
-        if (this.#byServer.get(serverId)?.isolate === isolate) {
-          this.#byServer.delete(serverId);
-          this.#rest(serverId);
+        if (this.#byKey.get(key)?.isolate === isolate) {
+          this.#byKey.delete(key);
+          this.#rest(key);
         }
         if (code === 'unavailable' || code === 'outcome_unknown') return;
         onOutput({
@@ -162,7 +169,7 @@ export class Tenant {
     });
     const awake = { version, isolate, usedAt: Date.now() };
     this.#isolates.add(isolate);
-    this.#byServer.set(serverId, awake);
+    this.#byKey.set(key, awake);
     void this.#boot(isolate, target, starts.load(target));
     return awake;
   }
@@ -177,11 +184,12 @@ export class Tenant {
     }
   }
 
-  async #boot(isolate: HostedIsolate, { tenantId, serverId }: Target, loading: Promise<Start>): Promise<void> {
+  async #boot(isolate: HostedIsolate, target: Target, loading: Promise<Start>): Promise<void> {
+    const { tenantId, serverId } = target;
     try {
       const start = await loading;
       // Calls wait out the back-off, within their deadlines.
-      const waitMs = Math.max(this.#restartAt, this.#restsUntil.get(serverId) ?? 0) - performance.now();
+      const waitMs = Math.max(this.#restartAt, this.#restsUntil.get(keyOf(target)) ?? 0) - performance.now();
       if (waitMs > 0) await sleep(waitMs, undefined, { ref: false });
       if (isolate.isClosed) return;
       this.#deps.counts.wakes[start.image?.kind ?? 'source']++;

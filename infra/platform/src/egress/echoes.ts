@@ -57,20 +57,24 @@ function plainSpellings(value: string): string[] {
   return [...new Set([value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)])];
 }
 
+function valuesOf({ value, former }: SealedSecret): string[] {
+  return former === undefined ? [value] : [value, former];
+}
+
 const knownTraces = new WeakMap<SealedSecret, string[]>();
 
 function tracesOf(secret: SealedSecret): string[] {
   const known = knownTraces.get(secret);
   if (known) return known;
   // Base64 is here because Basic authentication sends it, and a backend may encode what it received once more.
-  const received = [...plainSpellings(secret.value), ...inBase64(secret.value)];
+  const received = valuesOf(secret).flatMap((value) => [...plainSpellings(value), ...inBase64(value)]);
   const encoded = received.flatMap(inBase64);
   const spellings = [
     ...received,
     ...received.map((text) => Buffer.from(text).toString('hex')),
     ...encoded,
     ...encoded.map((text) => text.replaceAll('+', '-').replaceAll('/', '_')),
-    secret.value.replaceAll(' ', '+'),
+    ...valuesOf(secret).map((value) => value.replaceAll(' ', '+')),
   ];
   // Taking off escapes can leave very little of a value that looks like one, and that little is in any text.
   const layers = spellings.flatMap((text) => [...layersOf(text)].filter((layer) => layer.length * 2 > text.length));
@@ -125,7 +129,8 @@ function swapsOf({ secrets: [secret, ...others], swaps }: Exchange): Swap[] {
   if (!secret || others.length > 0) return [];
   // The tail of a long Basic token is of the guest's choosing, and could hold a single character to guess.
   const tokens = swaps.filter(([sent]) => sent.length <= MAX_SEARCHED_CHARS);
-  return [...tokens, ...plainSpellings(secret.value).map((spelling): Swap => [spelling, secret.placeholder])];
+  const spellings = valuesOf(secret).flatMap(plainSpellings);
+  return [...tokens, ...spellings.map((spelling): Swap => [spelling, secret.placeholder])];
 }
 
 /** `text` holds one byte in each character. */

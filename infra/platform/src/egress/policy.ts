@@ -33,6 +33,8 @@ export interface EgressPolicy {
   allowsPlaintext?: boolean;
   certificate?: ClientCertificate;
   secrets?: SealedSecret[];
+  /** One person's access token. It is asked for with each request, as it changes and can end. */
+  account?: { hosts: string[]; secret(): Promise<SealedSecret> };
   /** Hides the server's secrets in what observers are told. */
   mask?: (text: string) => string;
 }

@@ -3,6 +3,8 @@
 import { hash } from 'node:crypto';
 import * as z from 'zod';
 import type { Hop } from './hops.ts';
+import { matchesHost } from './host-patterns.ts';
+import type { EgressPolicy } from './policy.ts';
 
 /** As stored with a secret. One with neither a header nor a query parameter is a database's connection string. */
 export const sealSchema = z.object({
@@ -17,7 +19,14 @@ export interface SealedSecret extends Seal {
   placeholder: string;
   /** Printable ASCII. */
   value: string;
+  /** A value that it had before. It is never sent, and its echoes are dealt with as the value's are. */
+  former?: string;
+  /** Told when one of its hosts answers 401. */
+  onRejected?: () => void;
 }
+
+/** A value must fit a header, and be long enough to be recognised in a response. */
+export const SEALABLE = /^[ -~]{6,4096}$/;
 
 /** A text that was sent, and what the guest had written in its place. */
 export type Swap = [sent: string, written: string];
@@ -30,6 +39,12 @@ const OPEN_ESCAPE = /(?:%\w?|\\\w{0,4}|&#?\w*)$/;
 /** The same on every node, unrelated to the value, and unchanged by the encodings of URLs and JSON. */
 export function placeholderOf({ id, name }: { id: string; name: string }): string {
   return `sealed_${name}_${hash('sha256', id).slice(0, 16)}`;
+}
+
+/** The secrets that a host is given, as they are now. */
+export async function secretsFor({ secrets = [], account }: EgressPolicy, hostname: string): Promise<SealedSecret[]> {
+  const fixed = secrets.filter(({ hosts }) => matchesHost(hosts, hostname));
+  return account && matchesHost(account.hosts, hostname) ? [...fixed, await account.secret()] : fixed;
 }
 
 function insertInText(text: string, { placeholder, value }: SealedSecret): string {
