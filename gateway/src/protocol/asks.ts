@@ -5,7 +5,7 @@ import type { Ask } from '../resolve.ts';
 import type { ProtocolFailure } from './errors.ts';
 import type { McpRequest } from './parse.ts';
 
-const MAX_NAME_CHARS = 128;
+export const MAX_NAME_CHARS = 128;
 const name = z.string().max(MAX_NAME_CHARS);
 export const uriSchema = z.string().max(2048);
 // `z.record` would describe every one of a body's wrong entries, which takes most of a second.

@@ -61,6 +61,8 @@ export function checkMirroredHeaders(
   mirrored: MirroredParameter[],
 ): ProtocolFailure | undefined {
   for (const { header, path } of mirrored) {
+    // A client repeats the parameters of the tool that it called, and tool search's own have none to repeat.
+    if (request.through && headers[header] === undefined) continue;
     const value = path.reduce(
       (at, key) => (isRecord(at) && Object.hasOwn(at, key) ? at[key] : undefined),
       request.params.arguments,

@@ -1,9 +1,9 @@
 import type { Database } from '@fusegate/prisma';
-import { fsmStateKey } from '@fusegate/sdk/contracts';
 import type { Offer, OfferKind } from '../catalog.ts';
 import type { Agent } from '../auth/agent.ts';
 import type { Server } from '../directory/servers.ts';
-import { readState } from '../services/state.ts';
+import { offeredNow } from '../fsm-states.ts';
+import { listOwnTools, ownNames } from '../search/own-tools.ts';
 import { invalidParams } from './asks.ts';
 import { replyWithFailure, type Reply } from './errors.ts';
 import type { McpRequest } from './parse.ts';
@@ -24,19 +24,17 @@ export function mayUse(agent: Agent, server: Server, offer: Offer): boolean {
 }
 
 /** What the principal could call just now. */
-export async function visibleOffers(db: Database, agent: Agent, server: Server, kind: OfferKind): Promise<Offer[]> {
+export async function callableOffers(db: Database, agent: Agent, server: Server, kind: OfferKind): Promise<Offer[]> {
   const offers = server.catalog.lists[kind].filter((offer) => mayUse(agent, server, offer));
-  const fsm = server.release?.manifest.fsm;
-  if (!fsm || !offers.some(({ states }) => states)) return offers;
-  const saved = await readState(db, {
-    tenantId: server.tenantId,
-    serverId: server.id,
-    key: fsmStateKey(agent.principal.id),
-  });
-  // A state that a later deployment no longer has counts as the first.
-  const known = Object.keys(fsm.transitions ?? {}).concat(offers.flatMap(({ states }) => states ?? []));
-  const state = known.find((name) => JSON.stringify(name) === saved) ?? fsm.initial;
-  return offers.filter(({ states }) => states?.includes(state) ?? true);
+  return await offeredNow(db, { server, principalId: agent.principal.id }, offers);
+}
+
+/** What the principal's list holds. */
+export async function visibleOffers(db: Database, agent: Agent, server: Server, kind: OfferKind): Promise<Offer[]> {
+  const callable = await callableOffers(db, agent, server, kind);
+  if (kind !== 'tool' || !server.toolSearch) return callable;
+  const usable = server.catalog.lists.tool.filter((offer) => mayUse(agent, server, offer));
+  return [...listOwnTools(ownNames(agent, server), usable), ...callable.filter(server.toolSearch.isPinned)];
 }
 
 /** A cursor is the name of the last item that was sent. */
