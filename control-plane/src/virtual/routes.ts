@@ -43,7 +43,7 @@ async function describeMembers(tx: Tx, serverId: string): Promise<View> {
   return view;
 }
 
-export function addMemberRoutes(api: Api, { db, notices }: Deps): void {
+export function addVirtualRoutes(api: Api, { db, notices }: Deps): void {
   api.get('/servers/:serverId/members', {
     config: { needs: 'viewer' },
     schema: {

@@ -3,6 +3,7 @@ import { compilePatterns, type Policy } from '@fusegate/platform';
 import type { Offer } from '../catalog.ts';
 import type { Server } from '../directory/servers.ts';
 import { compileScreen } from '../policy/dlp/screen.ts';
+import type { Ask } from '../resolve.ts';
 
 /** A server on the way, and the offer under the name that it has there. */
 export interface Stop {
@@ -36,17 +37,37 @@ export function lastStop(server: Server, offer: Offer): Stop {
   return next ? lastStop(next.server, next.offer) : { server, offer };
 }
 
-/**
- * Whether the way that a call took has since been cut: a member was deleted or taken out, or its tool is no longer
- * chosen. `now` is the stop's server, read again.
- */
-export function isCut({ server, offer }: Stop, now: Server): boolean {
+/** Nothing unless a virtual server is asked for a tool that it has. */
+export function firstStop(server: Server, ask: Ask): Stop | undefined {
+  const offer = server.members && ask.method === 'tools/call' && server.catalog.find('tool', ask.key);
+  return offer ? { server, offer } : undefined;
+}
+
+export function serversOn(server: Server, ask: Ask): Server[] {
+  const first = firstStop(server, ask);
+  return first ? stopsOf(server, first.offer).map((stop) => stop.server) : [server];
+}
+
+export function runnerOf(server: Server, ask: Ask): Server {
+  const first = firstStop(server, ask);
+  return first ? lastStop(server, first.offer).server : server;
+}
+
+function isCut({ server, offer }: Stop, now: Server): boolean {
   const next = nextStop(server, offer);
   if (!next || !offer.origin) return false;
   const member = now.members?.get(offer.origin.prefix);
   if (member?.server?.id !== next.server.id) return true;
   const { tools = ['*'] } = member.setting;
   return !compilePatterns(tools)(next.offer) || isCut(next, member.server);
+}
+
+/**
+ * Whether a running call has lost its way: a member on it has been deleted, taken out or closed, or its tool is no
+ * longer chosen. `now` is the first stop's server, read again.
+ */
+export function isWithdrawn(first: Stop, now: Server, principalId: string): boolean {
+  return isCut(first, now) || now.whyClosed(principalId, first.offer) !== undefined;
 }
 
 /** The rules are applied as one list, so that one server's redaction hides nothing from another's rule. */

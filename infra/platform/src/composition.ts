@@ -19,7 +19,7 @@ export const membersSchema = z
         .regex(/^[A-Za-z0-9][\w-]{0,31}$/, 'must be 1 to 32 letters, digits, "_" or "-", with neither sign first'),
       tools: z
         .array(toolPatternSchema)
-        .max(500)
+        .max(200)
         .optional()
         .describe("Names or patterns, without the prefix. Left out, it is all of the member's tools, later ones too"),
     }),
