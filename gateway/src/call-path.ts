@@ -22,6 +22,7 @@ import { explainRefusal } from './policy/limits.ts';
 import type { Attempt, RepeatGuard } from './policy/repeats.ts';
 import type { RefusalLog } from './refusals.ts';
 import { resolve, type Order } from './resolve.ts';
+import { notReadOnly } from './search/call-through.ts';
 import type { Telemetry } from './telemetry/telemetry.ts';
 import { isServersFailure, notAvailable, outcomeOf, runFailure, type Verdict } from './verdict.ts';
 import type { Route } from './virtual/route.ts';
@@ -43,6 +44,8 @@ export type ClientSide = Pick<Call, 'capabilities' | 'wantsProgress' | 'logLevel
 
 export interface CallRequest extends CallFacts {
   client: ClientSide;
+  /** The client took it for a call that changes nothing, and may not have asked its user. */
+  mayOnlyRead?: boolean;
   signal?: AbortSignal;
   onNotice?: (notice: CallNotice) => void;
 }
@@ -102,7 +105,7 @@ export async function runCall(deps: CallPathDeps, request: CallRequest): Promise
 
 function authorise(
   deps: CallPathDeps,
-  { callId, agent, server, ask, client }: CallRequest,
+  { callId, agent, server, ask, client, mayOnlyRead }: CallRequest,
   record: CallRecord,
 ): Cleared | { fault: Fault; outcome?: string } {
   const principalId = agent.principal.id;
@@ -118,6 +121,7 @@ function authorise(
     // To the caller, what it may not use does not exist.
     if (clearance.kind === 'forbidden') return { fault: notAvailable(ask), outcome: 'forbidden' };
     if (clearance.kind === 'closed') return { fault: new Fault('forbidden', clearance.reason), outcome: 'disabled' };
+    if (mayOnlyRead && offer.verb !== 'query') return { fault: notReadOnly(offer), outcome: 'forbidden' };
     const { route } = clearance;
     const { release, policy } = route.runner;
     if (!release) return { fault: notAvailable(ask), outcome: 'unknown_tool' };

@@ -11,6 +11,7 @@ import { createIdentity, JWKS_PATH } from './identity.ts';
 import { createBreaker } from './policy/breaker.ts';
 import { createRepeatGuard } from './policy/repeats.ts';
 import { createRefusalLog } from './refusals.ts';
+import { createFinder } from './search/finder.ts';
 import { createServices } from './services/services.ts';
 import { createWatch } from './streams/watch.ts';
 import type { Telemetry } from './telemetry/telemetry.ts';
@@ -51,6 +52,7 @@ export async function openGateway(app: FastifyInstance, deps: GatewayDeps): Prom
     directory,
     identity,
     refusals,
+    findTools: createFinder(deps),
     breaker: createBreaker(now),
     repeats: createRepeatGuard(now),
     watch: createWatch({ ...deps, ...backends, directory }),

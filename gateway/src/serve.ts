@@ -9,6 +9,8 @@ import { replyWithFailure, replyWithFault, type Reply } from './protocol/errors.
 import { answerMethod } from './protocol/methods.ts';
 import { isRequestId, parseRequest, type McpRequest } from './protocol/parse.ts';
 import { clientKey, readSession } from './protocol/session.ts';
+import { unwrapCall } from './search/call-through.ts';
+import { serveOwnTool, type SearchDeps } from './search/serve-search.ts';
 import type { Exchange } from './streams/exchange.ts';
 import { openRequests, relayedAnswers } from './streams/held.ts';
 import { listenInSession, type ListenDeps } from './streams/listen.ts';
@@ -19,7 +21,7 @@ const UNCOUNTED_CHARS = 4096;
 const VALUE_BYTES = 48;
 const RELAY_WINDOW_MS = 1000;
 
-export type ServeDeps = Parameters<typeof authenticate>[0] & CallsDeps & ListenDeps;
+export type ServeDeps = Parameters<typeof authenticate>[0] & CallsDeps & ListenDeps & SearchDeps;
 
 export interface Inbound {
   httpMethod: string;
@@ -41,9 +43,10 @@ export async function serveRequest(deps: ServeDeps, inbound: Inbound): Promise<R
   if (httpMethod !== 'POST') return serveSession(deps, visit, httpMethod);
 
   // 2. Parse.
-  const request = parseRequest(body, headers);
-  if (request.kind === 'malformed') return replyWithFailure(request.id, request.failure);
-  if (request.kind === 'silent') return pass(deps, visit, request.message, body.length);
+  const parsed = parseRequest(body, headers);
+  if (parsed.kind === 'malformed') return replyWithFailure(parsed.id, parsed.failure);
+  if (parsed.kind === 'silent') return pass(deps, visit, parsed.message, body.length);
+  const request = server.toolSearch ? unwrapCall(visit, parsed) : parsed;
 
   const isLarge = body.length > UNCOUNTED_CHARS;
   const letGo = isLarge && openRequests.hold(agent, body.length + VALUE_BYTES * countValues(request.params));
@@ -59,7 +62,9 @@ export async function serveRequest(deps: ServeDeps, inbound: Inbound): Promise<R
 
 function answer(deps: ServeDeps, visit: Visit, request: McpRequest): Reply | Promise<Reply | undefined> {
   const ask = readAsk(request);
-  if (ask) return 'code' in ask ? replyWithFailure(request.id, ask) : serveCall(deps, visit, request, ask);
+  if (ask && 'code' in ask) return replyWithFailure(request.id, ask);
+  if (ask)
+    return (visit.server.toolSearch && serveOwnTool(deps, visit, request, ask)) ?? serveCall(deps, visit, request, ask);
   const closed = visit.server.whyClosed(visit.agent.principal.id);
   return closed ? replyWithFault(request.id, new Fault('forbidden', closed)) : answerMethod(deps, visit, request);
 }

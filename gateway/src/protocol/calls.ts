@@ -5,6 +5,7 @@ import { isRecord, Fault, missingCapabilities } from '@fusegate/sdk/contracts';
 import { CLIENT_CAPABILITIES_META_KEY, LOG_LEVEL_META_KEY } from '@modelcontextprotocol/server';
 import { runCall, type CallPathDeps, type ClientSide } from '../call-path.ts';
 import type { Ask } from '../resolve.ts';
+import { replyToMistake } from '../search/call-through.ts';
 import { OpenCall, type OpenCallDeps } from '../streams/open-call.ts';
 import type { Visit } from '../visit.ts';
 import { invalidParams } from './asks.ts';
@@ -74,6 +75,7 @@ export async function serveCall(deps: CallsDeps, visit: Visit, request: McpReque
         address: credential.address,
         ask,
         client,
+        mayOnlyRead: request.through === 'read',
         signal,
         onNotice,
       });
@@ -84,6 +86,8 @@ export async function serveCall(deps: CallsDeps, visit: Visit, request: McpReque
           void deps.watch.relay({ kind: 'moved', serverId: server.id, principalId: agent.principal.id });
         return replyWithResult(request, server, verdict.result);
       }
+      const advice = request.through && replyToMistake(request, visit, verdict);
+      if (advice) return advice;
       if ('error' in verdict) return replyWithCallFailure(request, server, verdict);
       const fail = (fault: Fault): Reply => replyWithCallFault(request, server, { fault, hasRun: true, callId });
       if ('fault' in verdict) {
