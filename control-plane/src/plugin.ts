@@ -25,6 +25,7 @@ import { PAGES_PATH } from './pages/urls.ts';
 import { addPeoplePages, addPeopleRoutes } from './people/routes.ts';
 import { sweepWhileOpen } from './people/sweep.ts';
 import { addSinkRoutes } from './sinks/api/routes.ts';
+import { addVirtualRoutes } from './virtual/routes.ts';
 
 function explainInvalid(error: unknown): Fault | undefined {
   if (!hasZodFastifySchemaValidationErrors(error)) return undefined;
@@ -61,6 +62,7 @@ export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<vo
     async (api: Api) => {
       addTenantRoutes(api, deps);
       addServerRoutes(api, deps);
+      addVirtualRoutes(api, deps);
       addTokenRoutes(api, deps);
       addSecretRoutes(api, deps);
       addDeploymentRoutes(api, deps);

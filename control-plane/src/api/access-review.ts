@@ -64,13 +64,17 @@ export function addAccessReviewRoutes(api: Api, deps: Deps): void {
       const { tenantId } = tenantScopeOf(request);
       const { serverId: id } = request.query;
       const servers = await deps.db.asTenant(tenantId, (tx) =>
-        tx.server.findMany({ where: { id }, select: { id: true, activeDeploymentId: true }, orderBy: { id: 'asc' } }),
+        tx.server.findMany({
+          where: { id },
+          select: { id: true, kind: true, activeDeploymentId: true },
+          orderBy: { id: 'asc' },
+        }),
       );
       if (id && servers.length === 0) throw notFound('server');
       const lines = toCsv(
         deps,
         tenantId,
-        servers.flatMap((server) => (server.activeDeploymentId ? [server.id] : [])),
+        servers.flatMap((server) => (server.activeDeploymentId || server.kind === 'virtual' ? [server.id] : [])),
       );
       return reply
         .type('text/csv; charset=utf-8')

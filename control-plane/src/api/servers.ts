@@ -1,13 +1,14 @@
 import { randomUUIDv7 } from 'node:crypto';
-import { rateLimitSchema, toolPatternSchema } from '@fusegate/platform';
+import { membersSchema, rateLimitSchema, toolPatternSchema } from '@fusegate/platform';
 import { hostPatternSchema } from '@fusegate/platform/egress';
-import type { Server } from '@fusegate/prisma';
+import type { Server, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
-import { serverScopeOf, tenantScopeOf, type TenantScope } from '../access/guard.ts';
+import { serverScopeOf, tenantScopeOf, type ServerScope, type TenantScope } from '../access/guard.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { lockServer } from '../releases/release.ts';
+import { makeVirtual } from '../virtual/members.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
 import {
   nameSchema,
@@ -70,7 +71,13 @@ function withUrl(deps: Deps, server: Server): Server & { url: string } {
   return { ...server, url: serverUrl(deps, server.id) };
 }
 
-export async function createServer(deps: Deps, scope: TenantScope, name: string): Promise<Server & { url: string }> {
+/** `setUp` gives the new server another kind, in the same transaction. */
+export async function createServer(
+  deps: Deps,
+  scope: TenantScope,
+  name: string,
+  setUp?: (tx: Tx, scope: ServerScope) => Promise<void>,
+): Promise<Server & { url: string }> {
   const { tenantId } = scope;
   const server = await deps.db.asTenant(tenantId, async (tx) => {
     // The lock makes counting and creating one step.
@@ -82,7 +89,9 @@ export async function createServer(deps: Deps, scope: TenantScope, name: string)
     }
     const id = randomUUIDv7();
     await recordChange(tx, { ...scope, serverId: id }, { type: 'server.created', name });
-    return tx.server.create({ data: { id, tenantId, name } });
+    await tx.server.create({ data: { id, tenantId, name } });
+    await setUp?.(tx, { ...scope, serverId: id });
+    return tx.server.findUniqueOrThrow({ where: { id } });
   });
   return withUrl(deps, server);
 }
@@ -95,11 +104,14 @@ export function addServerRoutes(api: Api, deps: Deps): void {
     schema: {
       summary: 'Create a server',
       params: tenantPath,
-      body: z.strictObject({ name: nameSchema }),
+      body: z.strictObject({ name: nameSchema, members: membersSchema.optional().describe('Makes it virtual') }),
       response: { 201: serverSchema },
     },
-    handler: async (request, reply) =>
-      reply.code(201).send(await createServer(deps, tenantScopeOf(request), request.body.name)),
+    async handler(request, reply) {
+      const { name, members } = request.body;
+      const setUp = members && ((tx: Tx, scope: ServerScope) => makeVirtual(tx, scope, members));
+      return reply.code(201).send(await createServer(deps, tenantScopeOf(request), name, setUp));
+    },
   });
 
   api.get('/tenants/:tenantId/servers', {

@@ -1,21 +1,18 @@
 import { compilePatterns } from '@fusegate/platform';
 import * as z from 'zod';
 import type { Deps } from '../deps.ts';
-import { loadManifest } from '../releases/release.ts';
+import { loadOffered } from '../virtual/tools.ts';
 
 export const warningsSchema = z.array(z.string()).describe('What was accepted but is probably a mistake');
 
-/** One warning for each pattern that matches nothing in the server's active deployment. */
+/** One warning for each pattern that matches nothing that the server offers. */
 export async function warnOfIdlePatterns(
   { db }: Pick<Deps, 'db'>,
   { tenantId, serverId }: { tenantId: string; serverId: string },
   patterns: string[],
 ): Promise<string[]> {
   if (patterns.length === 0) return [];
-  const manifest = await db.asTenant(tenantId, async (tx) => {
-    const { activeDeploymentId: id } = await tx.server.findUniqueOrThrow({ where: { id: serverId } });
-    return id ? loadManifest(tx, id) : null;
-  });
+  const manifest = await db.asTenant(tenantId, (tx) => loadOffered(tx, serverId));
   const { tools = [], prompts = [], resources = [], resourceTemplates = [] } = manifest ?? {};
   const offers = [...tools, ...prompts, ...resources, ...resourceTemplates].map(({ id, listing }) => ({
     id,

@@ -8,6 +8,7 @@ import type { Ask } from '../resolve.ts';
 import { replyToMistake } from '../search/call-through.ts';
 import { OpenCall, type OpenCallDeps } from '../streams/open-call.ts';
 import type { Visit } from '../visit.ts';
+import { runnerOf } from '../virtual/route.ts';
 import { invalidParams } from './asks.ts';
 import { replyWithFailure, type ProtocolFailure, type Reply } from './errors.ts';
 import { checkMirroredHeaders } from './headers.ts';
@@ -82,8 +83,9 @@ export async function serveCall(deps: CallsDeps, visit: Visit, request: McpReque
       if (open.delivery) await open.delivery;
 
       if ('result' in verdict) {
-        if (server.release?.manifest.fsm)
-          void deps.watch.relay({ kind: 'moved', serverId: server.id, principalId: agent.principal.id });
+        const runner = runnerOf(server, ask);
+        if (runner.release?.manifest.fsm)
+          void deps.watch.relay({ kind: 'moved', serverId: runner.id, principalId: agent.principal.id });
         return replyWithResult(request, server, verdict.result);
       }
       const advice = request.through && replyToMistake(request, visit, verdict);

@@ -4,6 +4,7 @@ import type { Keyring } from '@fusegate/platform';
 import * as z from 'zod';
 import type { Ask } from '../resolve.ts';
 import type { Visit } from '../visit.ts';
+import { runnerOf } from '../virtual/route.ts';
 
 export const INPUT_WAIT_MS = 10 * 60_000;
 
@@ -18,7 +19,7 @@ function placeOf({ agent, server }: Visit, ask: Ask): Parameters<Keyring['encryp
   return {
     tenantId: server.tenantId,
     serverId: server.id,
-    name: `request state ${JSON.stringify([agent.principal.id, ask])}`,
+    name: `request state ${JSON.stringify([agent.principal.id, ask, runnerOf(server, ask).id])}`,
   };
 }
 

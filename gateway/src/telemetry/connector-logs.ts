@@ -8,6 +8,7 @@ import type { StoredLogLine } from '@fusegate/sdk/contracts';
 import type { CallRequest } from '../call-path.ts';
 import type { Order } from '../resolve.ts';
 import type { Verdict } from '../verdict.ts';
+import { runnerOf, serversOn } from '../virtual/route.ts';
 import type { LogSource, LogStore } from './log-store.ts';
 
 const MAX_CAPTURED_CHARS = 32_000;
@@ -42,11 +43,15 @@ export function createConnectorLogs(deps: { store: LogStore; keyring: Keyring; n
   }
 
   /** What the connector was given and what the client was told, both after the server's DLP rules. */
-  function capture({ callId, server }: CallRequest, { method, params }: Order, verdict: Verdict): void {
-    const source = { tenantId: server.tenantId, serverId: server.id };
+  function capture(
+    source: LogSource,
+    { callId, server, ask }: CallRequest,
+    { method, params }: Order,
+    verdict: Verdict,
+  ): void {
     store.add(source, { lane: 'captures', callId }, () => {
       const json = JSON.stringify(method === 'tools/call' ? params.arguments : params);
-      const given = server.release?.mask?.(json) ?? json;
+      const given = runnerOf(server, ask).release?.mask?.(json) ?? json;
       const result = JSON.stringify(resultOf(verdict));
       const kept = { arguments: given.slice(0, MAX_CAPTURED_CHARS), result: result.slice(0, MAX_CAPTURED_CHARS) };
       const truncated = Math.max(given.length, result.length) > MAX_CAPTURED_CHARS;
@@ -69,14 +74,17 @@ export function createConnectorLogs(deps: { store: LogStore; keyring: Keyring; n
     },
 
     noteCall(request, order, verdict) {
-      const { callId, server } = request;
-      if ('fault' in verdict) {
-        const { code, message } = verdict.fault;
-        const level = code === 'cancelled' ? 'warn' : 'error';
-        const text = `${code}: ${message.slice(0, MAX_REASON_CHARS)}`;
-        add({ tenantId: server.tenantId, serverId: server.id }, { callId, source: 'gateway', level, text });
+      for (const server of serversOn(request.server, request.ask)) {
+        const source = { tenantId: server.tenantId, serverId: server.id };
+        if ('fault' in verdict) {
+          const { code, message } = verdict.fault;
+          const level = code === 'cancelled' ? 'warn' : 'error';
+          const text = `${code}: ${message.slice(0, MAX_REASON_CHARS)}`;
+          add(source, { callId: request.callId, source: 'gateway', level, text });
+        }
+        if (server.captureUntilMs !== undefined && now() < server.captureUntilMs)
+          capture(source, request, order, verdict);
       }
-      if (server.captureUntilMs !== undefined && now() < server.captureUntilMs) capture(request, order, verdict);
     },
   };
 }
