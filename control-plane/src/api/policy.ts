@@ -31,7 +31,7 @@ export function addPolicyRoutes(api: Api, deps: Deps): void {
   api.get('/servers/:serverId/policy', {
     config: { needs: 'viewer' },
     schema: {
-      summary: "Read a server's limits, DLP rules and guards",
+      summary: "Read a server's limits, DLP rules, rules for call approval and guards",
       params: serverPath,
       response: { 200: policySchema },
     },
@@ -41,7 +41,7 @@ export function addPolicyRoutes(api: Api, deps: Deps): void {
   api.put('/servers/:serverId/policy', {
     config: { needs: 'admin' },
     schema: {
-      summary: "Replace a server's limits, DLP rules and guards",
+      summary: "Replace a server's limits, DLP rules, rules for call approval and guards",
       params: serverPath,
       body: policySchema,
       response: { 200: policySchema.extend({ warnings: warningsSchema }) },
@@ -55,7 +55,7 @@ export function addPolicyRoutes(api: Api, deps: Deps): void {
         warnings: await warnOfIdlePatterns(
           deps,
           scope,
-          policy.limits.flatMap(({ tools }) => tools ?? []),
+          [...policy.limits, ...policy.callApprovals].flatMap(({ tools }) => tools ?? []),
         ),
       };
     },

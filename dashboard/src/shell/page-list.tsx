@@ -3,6 +3,7 @@ import type { ComponentType, ReactNode } from 'react';
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
 import { Page } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
+import { Badge } from '../ui/text.tsx';
 
 export interface PageEntry {
   /** One with a parameter, such as `calls/:callId`, is reached by links and has no place in the navigation. */
@@ -29,7 +30,12 @@ export function NotFound(): ReactNode {
   );
 }
 
-export function PageLinks({ base, pages }: Placed): ReactNode {
+/** `waiting` says, by path, how many things on a page wait for someone. */
+export function PageLinks({
+  base,
+  pages,
+  waiting,
+}: Placed & { waiting?: Record<string, number | undefined> }): ReactNode {
   const [location] = useLocation();
   return pages
     .filter(({ path }) => !path.includes(':'))
@@ -39,6 +45,12 @@ export function PageLinks({ base, pages }: Placed): ReactNode {
         <Link key={path} href={href} aria-current={`${location}/`.startsWith(`${href}/`) ? 'page' : undefined}>
           {Icon && <Icon />}
           {title}
+          {Boolean(waiting?.[path]) && (
+            <Badge tone="warning">
+              {waiting?.[path]}
+              <span className="unseen"> waiting</span>
+            </Badge>
+          )}
         </Link>
       );
     });

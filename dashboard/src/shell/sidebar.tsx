@@ -2,6 +2,7 @@ import { LogOut, Menu } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { call } from '../api/client.ts';
+import { useApi } from '../api/queries.ts';
 import { ACCOUNT_PAGES, OPERATOR_PAGES, TENANT_PAGES } from '../pages/index.ts';
 import { Options } from '../ui/fields.tsx';
 import { Named } from '../ui/text.tsx';
@@ -15,6 +16,12 @@ function signOut(): void {
     () => location.assign(`${PUBLIC_URL}/api/v1/auth/sign-in`),
     (error: Error) => toast(`You are not signed out. ${error.message}`),
   );
+}
+
+function TenantLinks({ tenantId }: { tenantId: string }): ReactNode {
+  const input = { tenantId, show: 'waiting', limit: 1 } as const;
+  const { data } = useApi('GET /tenants/{tenantId}/call-approvals', input, { refetchInterval: 5000 });
+  return <PageLinks base={`/tenants/${tenantId}`} pages={TENANT_PAGES} waiting={{ 'call-approvals': data?.waiting }} />;
 }
 
 interface SidebarProps {
@@ -50,7 +57,7 @@ export function Sidebar({ tenants, tenantId }: SidebarProps): ReactNode {
             <select aria-label="Tenant" value={tenantId} onChange={({ target }) => navigate(tenantPath(target.value))}>
               <Options options={tenants} />
             </select>
-            <PageLinks base={`/tenants/${tenantId}`} pages={TENANT_PAGES} />
+            <TenantLinks tenantId={tenantId} />
           </div>
         )}
         {me.operator && (

@@ -9,8 +9,17 @@ import { replyWithResult } from './results.ts';
 export const MISSING_CAPABILITY = -32021;
 /** The 2025 protocol's own code. Later revisions use "invalid params". */
 const RESOURCE_NOT_FOUND = -32002;
-/** Refusals that the model itself can put right, and so must read. */
-const FOR_THE_MODEL: FaultCode[] = ['dlp_blocked', 'repeated_failure', 'too_large'];
+/** Refusals that the model itself can put right or must pass on, and so must read. */
+const FOR_THE_MODEL: FaultCode[] = [
+  'dlp_blocked',
+  'repeated_failure',
+  'too_large',
+  'account_required',
+  'call_awaits_approval',
+  'call_denied',
+  'call_approval_used',
+  'too_many_waiting_calls',
+];
 
 /** Clients show a tool's error to the model, and a JSON-RPC error only to their user. */
 function replyForModel(request: McpRequest, server: Server, text: string, data: object): Reply {

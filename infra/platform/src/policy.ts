@@ -62,6 +62,26 @@ const auditedArgumentsSchema = z.strictObject({
     .max(20),
 });
 
+const callApprovalRuleSchema = z
+  .strictObject({
+    tools: z.array(toolPatternSchema).min(1).max(50).optional(),
+    verbs: z
+      .array(z.enum(['query', 'action', 'mutation']))
+      .min(1)
+      .max(3)
+      .optional()
+      .describe('With `tools` as well, a tool must match both'),
+    approverRole: z.enum(['developer', 'admin', 'owner']).default('admin').describe('The lowest role that decides'),
+    allowSelf: z.boolean().default(false).describe('Whether a caller who has that role may approve their own call'),
+    expiresAfterMs: z
+      .int()
+      .min(1000)
+      .max(7 * 86_400_000)
+      .default(3_600_000)
+      .describe('How long a call waits, and then how long the decision holds'),
+  })
+  .refine(({ tools, verbs }) => tools ?? verbs, 'must name "tools" or "verbs". The pattern "*" is every tool');
+
 export const policySchema = z.strictObject({
   limits: z
     .array(oneOf([rateLimitSchema.extend(reach), quotaSchema.extend(reach), concurrencySchema.extend(reach)]))
@@ -73,6 +93,11 @@ export const policySchema = z.strictObject({
     .max(20)
     .default([])
     .describe('The arguments whose values go into the audit log, where every viewer and sink can read them'),
+  callApprovals: z
+    .array(callApprovalRuleSchema)
+    .max(20)
+    .default([])
+    .describe('The tools whose calls wait until a person approves them'),
   circuitBreaker: z.boolean().default(true),
   maxRepeatedFailures: z.int().min(0).max(1000).default(10).describe('0 lets an agent repeat a failing call for ever'),
 });

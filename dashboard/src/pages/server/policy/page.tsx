@@ -7,6 +7,7 @@ import { Form } from '../../../ui/form.tsx';
 import { Card } from '../../../ui/layout.tsx';
 import { Loaded } from '../../../ui/states.tsx';
 import { AuditedArguments } from './audited-arguments.tsx';
+import { CallApprovalRules } from './call-approvals.tsx';
 import { changePolicy, type Policy } from './change.ts';
 import { Dlp } from './dlp.tsx';
 import { Limits } from './limits.tsx';
@@ -90,6 +91,7 @@ export function PolicyPage(): ReactNode {
         <>
           <Limits policy={policy} />
           <Dlp policy={policy} />
+          <CallApprovalRules policy={policy} />
           <AuditedArguments policy={policy} />
           <Egress key={JSON.stringify(egressHosts)} />
           <Guards policy={policy} />
