@@ -1,3 +1,4 @@
+export { startCallApprovals } from './approvals/upkeep.ts';
 export { startSealer } from './audit/sealer.ts';
 export { startAuditUpkeep } from './audit/upkeep.ts';
 export { dashboard } from './dashboard/plugin.ts';

@@ -17,6 +17,7 @@ import { addServerRoutes } from './api/servers.ts';
 import type { Api } from './api/shapes.ts';
 import { addTenantRoutes } from './api/tenants.ts';
 import { addTokenRoutes } from './api/tokens.ts';
+import { addCallApprovalRoutes } from './approvals/routes.ts';
 import { addDeployRoutes } from './deploy/routes.ts';
 import type { Deps } from './deps.ts';
 import { addLogRoutes } from './logs/routes.ts';
@@ -67,6 +68,7 @@ export async function controlPlane(app: FastifyInstance, deps: Deps): Promise<vo
       addSecretRoutes(api, deps);
       addDeploymentRoutes(api, deps);
       addPolicyRoutes(api, deps);
+      addCallApprovalRoutes(api, deps);
       addLogRoutes(api, deps);
       addHealthRoute(api, deps);
       addKillSwitchRoutes(api, deps);

@@ -11,6 +11,8 @@ import {
 } from '@fusegate/platform';
 import type { Sandbox } from '@fusegate/sandbox';
 import { Fault, type Call, type CallNotice } from '@fusegate/sdk/contracts';
+import { claimApproval, type CallApprovalDeps } from './approvals/check.ts';
+import { termsOf } from './approvals/terms.ts';
 import { CallRecord, type CallFacts } from './call-record.ts';
 import type { Release } from './directory/release.ts';
 import type { Identity } from './identity.ts';
@@ -27,7 +29,7 @@ import type { Telemetry } from './telemetry/telemetry.ts';
 import { isServersFailure, notAvailable, outcomeOf, runFailure, type Verdict } from './verdict.ts';
 import type { Route } from './virtual/route.ts';
 
-export interface CallPathDeps extends Admission {
+export interface CallPathDeps extends Admission, CallApprovalDeps {
   sandbox: Sandbox;
   identity: Identity;
   breaker: Breaker;
@@ -73,15 +75,21 @@ export async function runCall(deps: CallPathDeps, request: CallRequest): Promise
   const cleared = authorise(deps, request, record);
   if ('fault' in cleared) return refuse(cleared.fault, cleared.outcome);
 
+  // A call that needs a person's approval goes on only with one.
+  const terms = termsOf(cleared.route);
+  const approval = terms && (await claimApproval(deps, request, { ...cleared, terms, record }));
+  if (approval instanceof Fault) return refuse(approval);
+
   // 5. Admit. A call that can change something leaves its mark before it runs.
   const { gate, order } = cleared;
   let isAdmitted = false;
-  let verdict: Verdict;
+  let verdict: Verdict | undefined;
   try {
     const refusal = await deps.admit(gate.key, gate);
     if (refusal) return await refuse(explainRefusal(refusal));
     isAdmitted = true;
     if (record.offer?.verb !== 'query') await deps.record(tenantId, formatEvent(record.started()));
+    if (approval) await approval.spend();
 
     // 6. Run, once. 7. Guard.
     verdict = await runAndGuard(deps, request, { cleared, record });
@@ -89,6 +97,7 @@ export async function runCall(deps: CallPathDeps, request: CallRequest): Promise
     return await refuse(unavailable('The gateway cannot record calls just now.', error));
   } finally {
     if (isAdmitted) deps.release(gate);
+    if (approval) await approval.settle(verdict);
   }
 
   // 8. Record, then reply.

@@ -1,5 +1,6 @@
 // A tenant with something on every page of the dashboard.
 import type { Code } from './bundles.ts';
+import { requestCallApproval } from './call-approvals.ts';
 import { bodyOf, type Answer } from './http.ts';
 import type { Backend } from './loopback.ts';
 import { addPerson, connectAgent } from './people.ts';
@@ -44,7 +45,14 @@ function connector({ backend, suffix }: Sampling, version: number): Code {
 export interface Sample {
   server: TestServer;
   /** For the pages whose paths have a parameter. */
-  ids: { tenantId: string; serverId: string; deploymentId: string; callId: string; logId: string };
+  ids: {
+    tenantId: string;
+    serverId: string;
+    deploymentId: string;
+    callId: string;
+    callApprovalId: string;
+    logId: string;
+  };
 }
 
 export async function createSample(stack: Stack, sampling: Sampling): Promise<Sample> {
@@ -91,7 +99,12 @@ export async function createSample(stack: Stack, sampling: Sampling): Promise<Sa
   await callTool('invoices_get', { id: 'INV-0' });
   const callId = (await callTool('invoices_get', { id: 'INV-1' })).headers.get('fusegate-call-id') ?? '';
 
+  const callApprovalId = await requestCallApproval(stack, server, 'invoices_get', { id: say('INV-2') });
+
   await server.upload(connector(sampling, 2));
   const { hold } = await api('GET', `${own}/hold`);
-  return { server, ids: { tenantId, serverId: server.id, deploymentId: hold.deployment.id, callId, logId: tenantId } };
+  return {
+    server,
+    ids: { tenantId, serverId: server.id, deploymentId: hold.deployment.id, callId, callApprovalId, logId: tenantId },
+  };
 }

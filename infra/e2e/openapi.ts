@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import { withTools } from './bundles.ts';
+import { requestCallApproval } from './call-approvals.ts';
 import { bodyOf, send, type Answer } from './http.ts';
 import { listenOnLoopback } from './loopback.ts';
 import { addPerson, connectAgent, PASSWORD } from './people.ts';
@@ -191,6 +192,7 @@ export async function settleTenant(stack: Stack, operations: Operation[], mark: 
     entryId: entry.id,
     connectionId: bodyOf(await person.api('GET', '/me/connections')).items[0].id,
     callId: (await server.rpc('tools/call', { name: 'first' })).headers.get('fusegate-call-id') ?? '',
+    callApprovalId: await requestCallApproval(stack, server, 'first'),
     name: mark,
     email: `${mark}@example.com`,
     url,

@@ -13,6 +13,7 @@ import {
   Send,
   Server,
   Settings,
+  UserCheck,
   Users,
 } from 'lucide-react';
 import type { PageEntry } from '../shell/page-list.tsx';
@@ -39,6 +40,8 @@ import { Tools } from './server/tools.tsx';
 import { ServerUsage } from './server/usage.tsx';
 import { AccessReview } from './tenant/access-review.tsx';
 import { ApiTokens } from './tenant/api-tokens.tsx';
+import { CallApprovalPage } from './tenant/approval.tsx';
+import { CallApprovals } from './tenant/approvals.tsx';
 import { TenantAudit } from './tenant/audit.tsx';
 import { KillSwitches } from './tenant/kill-switches.tsx';
 import { Members } from './tenant/members.tsx';
@@ -50,6 +53,8 @@ import { TenantUsage } from './tenant/usage.tsx';
 /** Under `/tenants/:tenantId`. These can call `useTenant`. */
 export const TENANT_PAGES: PageEntry[] = [
   { path: 'servers', title: 'Servers', icon: Server, page: Servers },
+  { path: 'call-approvals', title: 'Call approvals', icon: UserCheck, page: CallApprovals },
+  { path: 'call-approvals/:callApprovalId', title: 'Call approval', page: CallApprovalPage },
   { path: 'usage', title: 'Usage', icon: ChartColumn, page: TenantUsage },
   { path: 'audit', title: 'Audit log', icon: ScrollText, page: TenantAudit },
   { path: 'sinks', title: 'Sinks', icon: Send, page: TenantSinks },

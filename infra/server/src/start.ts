@@ -7,6 +7,7 @@ import {
   dashboard,
   pruneLogs,
   startAuditUpkeep,
+  startCallApprovals,
   startSealer,
   startSinks,
 } from '@fusegate/control-plane';
@@ -56,6 +57,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   if (roles.includes('jobs')) {
     opened.adopt(startSealer({ db, auditStreams, log }), (sealer) => sealer.stop());
     opened.use(startAuditUpkeep(shared, backends.jobs));
+    opened.use(startCallApprovals(shared, backends.jobs));
     opened.use(startSinks({ ...shared, notices, jobs: backends.jobs }));
     opened.use(backends.jobs.repeat('prune-logs', 600_000, () => pruneLogs(shared)));
   }
