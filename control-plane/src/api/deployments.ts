@@ -9,6 +9,7 @@ import { deploymentSchema, listDeployments, readDeployment } from '../releases/h
 import { addPlaygroundRoutes } from '../releases/playground.ts';
 import { copyDeployment } from '../releases/promote.ts';
 import { loadManifest, lockServer, requestRelease } from '../releases/release.ts';
+import { addRemoteRoutes } from '../remote/routes.ts';
 import { addAccessReviewRoutes } from './access-review.ts';
 import { addHoldRoutes } from './holds.ts';
 import { addOfferRoutes } from './offer.ts';
@@ -29,6 +30,7 @@ export function addDeploymentRoutes(api: Api, deps: Deps): void {
   addHoldRoutes(api, deps);
   addOfferRoutes(api, deps);
   addPlaygroundRoutes(api, deps);
+  addRemoteRoutes(api, deps);
 
   async function release(
     scope: ServerScope,

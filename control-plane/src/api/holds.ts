@@ -31,10 +31,11 @@ export function addHoldRoutes(api: Api, { db, notices }: Deps): void {
       return db.asTenant(tenantId, async (tx) => {
         const hold = await tx.hold.findUnique({ where: { serverId } });
         if (!hold) return { hold };
+        const server = await tx.server.findUniqueOrThrow({ where: { id: serverId } });
         const lacksRole = actor.kind === 'member' && !isAtLeast(actor.role, 'developer');
         const whyNotYou = lacksRole
           ? 'Approving needs the role "developer" or a higher one.'
-          : (whyNotApprover(actor, await authorsOf(tx, hold)) ?? null);
+          : (whyNotApprover(actor, await authorsOf(tx, hold), server) ?? null);
         const deployment = await readDeployment(tx, serverId, hold.deploymentId);
         return { hold: { ...hold, deployment, requester: authorSchema.parse(hold.requester), whyNotYou } };
       });
@@ -45,7 +46,7 @@ export function addHoldRoutes(api: Api, { db, notices }: Deps): void {
     config: { needs: 'developer' },
     schema: {
       summary: 'Approve a held deployment, which then serves',
-      description: 'For a person other than its author, whoever asked for it, and the makers of their tokens.',
+      description: 'For a person other than its author, whoever asked for it, and the makers of their tokens. On a remote server, for an admin.',
       params: holdPath,
       response: { 200: deploymentSchema },
     },

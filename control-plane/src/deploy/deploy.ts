@@ -9,7 +9,7 @@ import { serverUrl } from '../api/servers.ts';
 import type { Deps } from '../deps.ts';
 import { toAuthor } from '../releases/authors.ts';
 import { warnOfRelease } from '../releases/credentials.ts';
-import { loadManifest, lockServer, requestRelease } from '../releases/release.ts';
+import { loadManifest, lockServer, requestRelease, requireHosted } from '../releases/release.ts';
 import { withPortableSchemas } from './portable-schemas.ts';
 
 export interface Bundle {
@@ -41,6 +41,7 @@ async function boot({ sandbox }: Deps, scope: ServerScope, bundle: Bundle): Prom
 export async function deploy(deps: Deps, scope: ServerScope, bundle: Bundle): Promise<DeployReply> {
   const { tenantId, serverId } = scope;
   const { hash, sourceMap } = bundle;
+  requireHosted(await deps.db.asTenant(tenantId, (tx) => tx.server.findUniqueOrThrow({ where: { id: serverId } })));
   // A known bundle keeps its manifest, or a second upload could change what an approver has read.
   const isKnown = await deps.db.asTenant(tenantId, (tx) => tx.deployment.count({ where: { serverId, hash } }));
   const data = isKnown ? [] : [await boot(deps, scope, bundle)];

@@ -3,6 +3,7 @@ import type { Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import { notFound, type ServerScope } from '../access/guard.ts';
 import { authorSchema } from './authors.ts';
+import { requireHosted } from './release.ts';
 
 /**
  * Copies a deployment byte for byte, author included, and resolves with the copy's id. A role holds on all of a
@@ -16,6 +17,7 @@ export async function copyDeployment(
   const from = await tx.server.findUnique({ where: { id: fromServerId } });
   if (!from) throw notFound('server');
   if (from.id === serverId) throw new Fault('bad_request', 'fromServerId: must be another server. Roll back instead.');
+  for (const server of [from, await tx.server.findUniqueOrThrow({ where: { id: serverId } })]) requireHosted(server);
   const id = deploymentId ?? from.activeDeploymentId;
   if (!id) throw new Fault('conflict', 'That server has nothing deployed, so there is nothing to promote.');
   const source = await tx.deployment.findUnique({ where: { id, serverId: from.id } });

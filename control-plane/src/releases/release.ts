@@ -5,7 +5,7 @@ import { Prisma, type Hold, type Server, type Tx } from '@fusegate/prisma';
 import { countsSchema, Fault, type Manifest } from '@fusegate/sdk/contracts';
 import type { ServerScope } from '../access/guard.ts';
 import { recordChange } from '../audit/change.ts';
-import { authorSchema, toAuthor, whyNotApprover, type Author } from './authors.ts';
+import { authorSchema, toAuthor, whyNotApprover, type Author, type UPSTREAM } from './authors.ts';
 import { compareContracts, countChanges, readManifest, type Counts } from './contract-diff.ts';
 
 const EVENTS = {
@@ -13,6 +13,8 @@ const EVENTS = {
   rollback: 'deployment.rolled_back',
   promotion: 'deployment.promoted',
 } as const;
+
+export type ReleaseScope = Omit<ServerScope, 'actor'> & { actor: ServerScope['actor'] | typeof UPSTREAM };
 
 interface Step {
   deploymentId: string;
@@ -27,6 +29,11 @@ export async function lockServer(tx: Tx, serverId: string): Promise<Server> {
   return tx.server.findUniqueOrThrow({ where: { id: serverId } });
 }
 
+/** For whatever would put a bundle on a server, or take one from it. */
+export function requireHosted({ kind, name }: Server): void {
+  if (kind !== 'hosted') throw new Fault('conflict', `"${name}" is a ${kind} server, which runs no bundle. Use a hosted server.`);
+}
+
 export async function loadManifest(tx: Tx, id: string): Promise<Manifest> {
   return readManifest(await tx.deployment.findUniqueOrThrow({ where: { id }, select: { manifest: true } }));
 }
@@ -37,12 +44,12 @@ export async function authorsOf(tx: Tx, { deploymentId: id, requester }: Hold): 
   return [author, requester].map((each) => authorSchema.parse(each));
 }
 
-async function endHold(tx: Tx, scope: ServerScope, hold: Hold, type: string): Promise<void> {
+async function endHold(tx: Tx, scope: ReleaseScope, hold: Hold, type: string): Promise<void> {
   await tx.hold.delete({ where: { id: hold.id } });
   await recordChange(tx, scope, { type, holdId: hold.id, deploymentId: hold.deploymentId });
 }
 
-async function activate(tx: Tx, scope: ServerScope, server: Server, step: Step & { approver?: Author }): Promise<void> {
+async function activate(tx: Tx, scope: ReleaseScope, server: Server, step: Step & { approver?: Author }): Promise<void> {
   const { deploymentId, via, counts, approver } = step;
   const baseId = server.activeDeploymentId;
   await tx.server.update({ where: { id: server.id }, data: { activeDeploymentId: deploymentId } });
@@ -55,7 +62,7 @@ async function activate(tx: Tx, scope: ServerScope, server: Server, step: Step &
   await recordChange(tx, scope, { type: EVENTS[via], ...details });
 }
 
-async function hold(tx: Tx, scope: ServerScope, server: Server, { deploymentId, via, counts }: Step): Promise<void> {
+async function hold(tx: Tx, scope: ReleaseScope, server: Server, { deploymentId, via, counts }: Step): Promise<void> {
   const { tenantId, serverId, actor } = scope;
   const id = randomUUIDv7();
   await tx.hold.create({ data: { id, tenantId, serverId, deploymentId, via, counts, requester: toAuthor(actor) } });
@@ -67,7 +74,7 @@ async function hold(tx: Tx, scope: ServerScope, server: Server, { deploymentId, 
 }
 
 /** The newest request is the one that stands, so a hold never outlives the deployment that it was compared with. */
-export async function requestRelease(tx: Tx, scope: ServerScope, request: Omit<Step, 'counts'>): Promise<Outcome> {
+export async function requestRelease(tx: Tx, scope: ReleaseScope, request: Omit<Step, 'counts'>): Promise<Outcome> {
   const server = await lockServer(tx, scope.serverId);
   const { activeDeploymentId: activeId, approval } = server;
   const earlier = await tx.hold.findUnique({ where: { serverId: server.id } });
@@ -76,7 +83,8 @@ export async function requestRelease(tx: Tx, scope: ServerScope, request: Omit<S
 
   const active = activeId ? await loadManifest(tx, activeId) : undefined;
   const counts = countChanges(compareContracts(active, await loadManifest(tx, request.deploymentId)));
-  const isHeld = approval === 'all' || (approval === 'risky' && counts.breaking + counts.risky > 0);
+  // A reworded description is how a remote server would turn on its users, so there no change is too small.
+  const isHeld = (server.kind === 'remote' && activeId !== null) || approval === 'all' || (approval === 'risky' && counts.breaking + counts.risky > 0);
   await (isHeld ? hold : activate)(tx, scope, server, { ...request, counts });
   return { status: isHeld ? 'held' : 'activated', counts };
 }
@@ -94,7 +102,7 @@ async function lockHold(tx: Tx, { serverId }: ServerScope, id: string): Promise<
 /** Resolves with the id of the deployment that now serves. */
 export async function approve(tx: Tx, scope: ServerScope, holdId: string): Promise<string> {
   const { server, held } = await lockHold(tx, scope, holdId);
-  const refusal = whyNotApprover(scope.actor, await authorsOf(tx, held));
+  const refusal = whyNotApprover(scope.actor, await authorsOf(tx, held), server);
   if (refusal) throw new Fault('forbidden', refusal);
   await endHold(tx, scope, held, 'deployment.approved');
   await activate(tx, scope, server, {

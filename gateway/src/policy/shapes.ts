@@ -11,7 +11,7 @@ import {
 import { INTERNAL_ERROR, specTypeSchemas } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 
-const MAX_INPUT_REQUESTS = 16;
+export const MAX_INPUT_REQUESTS = 16;
 export const MAX_REQUEST_STATE_CHARS = 256 * 1024;
 /** Invalid parameters, a missing capability, a missing resource, and a URL that the user must visit first. */
 const PASSED_ERROR_CODES = [-32602, -32021, -32002, -32042];
@@ -36,7 +36,7 @@ const INPUT_REQUESTS = {
   'roots/list': specTypeSchemas.ListRootsRequest,
 };
 
-const inputRequestSchema = z
+export const inputRequestSchema = z
   .object({
     method: z.enum(['elicitation/create', 'sampling/createMessage', 'roots/list']),
     params: z.record(z.string(), z.unknown()).optional(),

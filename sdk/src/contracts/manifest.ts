@@ -15,6 +15,15 @@ const listingSchema = z.object({
   icons: z.array(z.looseObject({ src: z.string() })).optional(),
 });
 
+/** A remote server's resources keep their names, which are often those of files. */
+const resourceListingSchema = listingSchema.extend({
+  name: z.string().regex(/^\P{Cc}{1,256}$/u, 'must be 1 to 256 characters, with no control character'),
+  mimeType: z.string().optional(),
+});
+
+/** What a remote server calls it, where that differs from its id. */
+const upstreamNameSchema = z.string().max(256).optional();
+
 const listedToolSchema = listingSchema.extend({
   inputSchema: objectSchema,
   outputSchema: objectSchema.optional(),
@@ -27,6 +36,7 @@ const listedToolSchema = listingSchema.extend({
       openWorldHint: z.boolean().optional(),
     })
     .optional(),
+  execution: z.object({ taskSupport: z.enum(['forbidden', 'optional', 'required']).optional() }).optional(),
 });
 
 const names = z.array(z.string());
@@ -73,6 +83,7 @@ const behaviorSchema = z.object({
 
 const manifestToolSchema = z.object({
   id: idSchema,
+  upstreamName: upstreamNameSchema,
   /** The tool's entry in `tools/list`. */
   listing: listedToolSchema,
   /** The states of the connector's state machine in which it is offered. Absent when it always is. */
@@ -82,25 +93,27 @@ const manifestToolSchema = z.object({
 
 const promptArgumentSchema = z.object({
   name: z.string(),
+  title: z.string().optional(),
   description: z.string().optional(),
   required: z.boolean().optional(),
 });
 
 const manifestPromptSchema = z.object({
   id: idSchema,
+  upstreamName: upstreamNameSchema,
   listing: listingSchema.extend({ arguments: z.array(promptArgumentSchema).optional() }),
   behavior: behaviorSchema.optional(),
 });
 
 const manifestResourceSchema = z.object({
   id: idSchema,
-  listing: listingSchema.extend({ uri: z.string().max(2048), mimeType: z.string().optional() }),
+  listing: resourceListingSchema.extend({ uri: z.string().max(2048) }),
   behavior: behaviorSchema.optional(),
 });
 
 const manifestTemplateSchema = z.object({
   id: idSchema,
-  listing: listingSchema.extend({ uriTemplate: z.string().max(2048), mimeType: z.string().optional() }),
+  listing: resourceListingSchema.extend({ uriTemplate: z.string().max(2048) }),
   behavior: behaviorSchema.optional(),
 });
 

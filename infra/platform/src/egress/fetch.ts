@@ -13,17 +13,18 @@ export interface FetchLimits {
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const STATUSES_WITHOUT_BODY = [204, 205, 304];
 
-function toResponse({ url, redirected, body, ...head }: EgressResponse, end: () => void): Response {
+/** `end` is called once the body has been read, dropped or has failed. */
+export function toResponse({ url, redirected, body, ...head }: EgressResponse, end: (failure?: unknown) => void): Response {
   if (head.status > 599) throw new Fault('egress_failed', `${new URL(url).host} answered with an invalid status.`);
   const chunks = body[Symbol.asyncIterator]();
   const stream = new ReadableStream<Uint8Array>({
     async pull(controller) {
-      const next = await chunks.next().catch((error: unknown) => (end(), Promise.reject(error)));
+      const next = await chunks.next().catch((error: unknown) => (end(error), Promise.reject(error)));
       if (!next.done) return controller.enqueue(next.value);
       controller.close();
       end();
     },
-    cancel: end,
+    cancel: () => end(),
   });
   const response = new Response(STATUSES_WITHOUT_BODY.includes(head.status) ? null : stream, head);
   return Object.defineProperties(response, { url: { value: url }, redirected: { value: redirected } });

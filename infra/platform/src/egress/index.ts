@@ -1,5 +1,6 @@
 export { parseCidrs, type Cidr } from './addresses.ts';
 export { splitCertificates } from './certificates.ts';
+export { readClientCertificate } from './client-certificate.ts';
 export { isConnectionString, parseConnectionString, type DatabaseAddress } from './connection-string.ts';
 export type { DialSettings } from './dial.ts';
 export { createEgress, type Egress } from './egress.ts';

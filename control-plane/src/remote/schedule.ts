@@ -1,0 +1,32 @@
+import type { Backends } from '@fusegate/platform';
+import { REFRESH_JOB } from '@fusegate/platform/remote';
+import { refreshRemote, type RefreshDeps } from './refresh.ts';
+
+const LOOK_EVERY_MS = 10_000;
+/** So that one tenant's hung upstreams cannot take every place. */
+const PER_TENANT = 16;
+const CONCURRENCY = 128;
+
+/** For the `jobs` role. */
+export function startRemoteRefresh(deps: RefreshDeps, jobs: Backends['jobs']): AsyncDisposable {
+  const { unscoped } = deps.db;
+  const running = new AsyncDisposableStack();
+  running.use(
+    jobs.work(REFRESH_JOB, { concurrency: CONCURRENCY }, async (serverId, signal) => {
+      const { tenantId } = await unscoped.remote.findUniqueOrThrow({ where: { serverId }, select: { tenantId: true } });
+      await refreshRemote(deps, { tenantId, serverId, signal });
+    }),
+  );
+  running.use(
+    jobs.repeat('find-due-remotes', LOOK_EVERY_MS, async () => {
+      const due = await unscoped.$queryRaw<{ id: string }[]>`
+        SELECT id FROM (
+          SELECT s.id::text, row_number() OVER (PARTITION BY r.tenant_id ORDER BY due_at) AS place
+          FROM remotes r JOIN servers s ON s.id = r.server_id JOIN tenants t ON t.id = r.tenant_id
+          WHERE due_at <= ${new Date(deps.now())} AND s.enabled AND NOT t.suspended
+        ) due WHERE place <= ${PER_TENANT}`;
+      await Promise.all(due.map(({ id }) => jobs.add(REFRESH_JOB, id)));
+    }),
+  );
+  return running;
+}

@@ -1,0 +1,166 @@
+// One connection of the official client to an outside MCP server, in whichever era that speaks. Its owner must keep it
+// to one principal, and treat all that it gives as outside data.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Fault } from '@fusegate/sdk/contracts';
+import {
+  Client,
+  INVALID_REQUEST,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  type ClientCapabilities,
+  type RequestOptions,
+} from '@modelcontextprotocol/client';
+import type { Egress } from '../egress/egress.ts';
+import type { EgressPolicy } from '../egress/policy.ts';
+import { Errand } from './errand.ts';
+import type { Address } from './stored.ts';
+import { currentErrand, GuardedTransport } from './transport.ts';
+
+const CONNECT_TIMEOUT_MS = 15_000;
+/** Some servers send the head of an event stream only with its first event. */
+const LISTEN_WAIT_MS = 1000;
+const FAREWELL_MS = 5000;
+/** Deadlines are for an errand's owner to keep. */
+const NEVER_MS = 2 ** 31 - 1;
+
+export interface Upstream extends Address {
+  network: EgressPolicy;
+}
+
+interface SessionOptions {
+  capabilities: ClientCapabilities;
+  /** Given this, the session listens for the upstream's word that one of its lists has changed. */
+  onListChanged?: () => void;
+}
+
+/** Quotes nothing that the upstream sent. */
+function explain(error: unknown): Fault {
+  if (error instanceof Fault) return error;
+  if (error instanceof SdkHttpError) {
+    const advice = [401, 403].includes(error.status) ? ' It does not accept the credentials that were sent.' : '';
+    return new Fault('egress_failed', `The remote server answered with HTTP ${error.status}.${advice}`, { cause: error });
+  }
+  const isClosed = error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;
+  return isClosed
+    ? new Fault('outcome_unknown', 'The connection to the remote server was closed.', { cause: error })
+    : new Fault('result_invalid', "The remote server's reply is not valid MCP.", { cause: error });
+}
+
+export class Session {
+  /** Rejects with a Fault. */
+  readonly ready: Promise<void>;
+  readonly #client: Client;
+  readonly #transport: GuardedTransport;
+  readonly #listening = Promise.withResolvers<void>();
+  /** In the order that they began. */
+  readonly #errands = new Set<Errand>();
+  #headers: Address['headers'];
+  #isRetired = false;
+
+  constructor(egress: Egress, { url, headers, network }: Upstream, options: SessionOptions) {
+    const { capabilities, onListChanged } = options;
+    this.#headers = headers;
+    this.#transport = new GuardedTransport(url, {
+      egress,
+      network,
+      headers: () => this.#headers,
+      onListening: this.#listening.resolve,
+      onDeaf: () => this.retire(),
+    });
+    const client = (this.#client = new Client(
+      { name: 'fusegate', version: '1' },
+      { capabilities, versionNegotiation: { mode: 'auto' }, inputRequired: { autoFulfill: false } },
+    ));
+    client.fallbackNotificationHandler = async (notification) => {
+      if (notification.method.endsWith('/list_changed')) onListChanged?.();
+      else this.#addressee()?.options.onNotification?.(notification);
+    };
+    client.fallbackRequestHandler = async ({ method, params }, { mcpReq }) => {
+      const answer = this.#addressee()?.options.onRequest?.({ method, params }, mcpReq.signal);
+      if (!answer) throw new ProtocolError(INVALID_REQUEST, 'This client takes requests only during one of its own.');
+      return await answer;
+    };
+    this.ready = this.#connect(onListChanged !== undefined);
+    this.ready.catch(() => this.retire());
+  }
+
+  /** It takes no more errands, and closes after its last. */
+  get isRetired(): boolean {
+    return this.#isRetired;
+  }
+
+  retire(): void {
+    if (this.#isRetired) return;
+    this.#isRetired = true;
+    if (this.#errands.size === 0) this.#close();
+  }
+
+  /** Rejects with the upstream's own ProtocolError, or else a Fault. */
+  async run<Value>(errand: Errand, work: (client: Client, options: RequestOptions) => Promise<Value>): Promise<Value> {
+    this.#errands.add(errand);
+    this.#headers = errand.options.headers;
+    try {
+      await errand.until(this.ready);
+      const options = { signal: errand.signal, timeout: NEVER_MS };
+      return await errand.until(currentErrand.run(errand, work, this.#client, options));
+    } catch (error) {
+      throw error instanceof ProtocolError ? error : explain(error);
+    } finally {
+      this.#errands.delete(errand);
+      if (this.#isRetired && this.#errands.size === 0) this.#close();
+    }
+  }
+
+  /** Whether a failure of `run` says that the upstream turned the request away unread, for want of this session. */
+  hasExpired(failure: unknown): boolean {
+    const cause = failure instanceof Fault && failure.cause;
+    if (!(cause instanceof SdkHttpError) || this.#transport.sessionId === undefined) return false;
+    // The specification says 404. Servers that follow the official examples say 400.
+    return cause.status === 404 || (cause.status === 400 && /session/i.test(String(cause.data.text)));
+  }
+
+  /** Many servers send a call's requests and logs on the session's own stream, which names no call. */
+  #addressee(): Errand | undefined {
+    return currentErrand.getStore() ?? [...this.#errands].at(-1);
+  }
+
+  async #connect(listens: boolean): Promise<void> {
+    const client = this.#client;
+    const errand = new Errand({ headers: this.#headers });
+    const overdue = (): void =>
+      errand.fail(new Fault('egress_failed', `The remote server did not answer in ${CONNECT_TIMEOUT_MS / 1000} s.`));
+    const timer = setTimeout(overdue, CONNECT_TIMEOUT_MS).unref();
+    try {
+      await errand.until(currentErrand.run(errand, () => client.connect(this.#transport, { timeout: NEVER_MS })));
+    } catch (error) {
+      throw explain(error);
+    } finally {
+      clearTimeout(timer);
+      errand.finish();
+    }
+    if (!listens) return;
+    if (client.getProtocolEra() === 'modern') this.#listenForChanges();
+    // What an upstream sends before the session's stream is open is lost.
+    else if (this.#transport.sessionId)
+      await Promise.race([this.#listening.promise, sleep(LISTEN_WAIT_MS, undefined, { ref: false })]);
+  }
+
+  /** If this fails, a change is still found by the next scheduled check. */
+  #listenForChanges(): void {
+    const { tools, prompts, resources } = this.#client.getServerCapabilities() ?? {};
+    const filter = {
+      toolsListChanged: tools?.listChanged,
+      promptsListChanged: prompts?.listChanged,
+      resourcesListChanged: resources?.listChanged,
+    };
+    if (Object.values(filter).includes(true))
+      currentErrand.run(undefined, () => this.#client.listen(filter)).catch(() => {});
+  }
+
+  #close(): void {
+    const farewell = currentErrand.run(undefined, () => this.#transport.terminateSession()).catch(() => {});
+    void Promise.race([farewell, sleep(FAREWELL_MS, undefined, { ref: false })]).then(() => this.#transport.close());
+  }
+}
