@@ -46,7 +46,8 @@ export function addHoldRoutes(api: Api, { db, notices }: Deps): void {
     config: { needs: 'developer' },
     schema: {
       summary: 'Approve a held deployment, which then serves',
-      description: 'For a person other than its author, whoever asked for it, and the makers of their tokens. On a remote server, for an admin.',
+      description:
+        'For a person other than its author, whoever asked for it, and the makers of their tokens. On a remote server, for an admin.',
       params: holdPath,
       response: { 200: deploymentSchema },
     },

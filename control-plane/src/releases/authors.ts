@@ -37,7 +37,8 @@ export function whyNotApprover(actor: Actor, authors: Author[], server: Server):
   if (kind !== 'person') return 'A person approves a deployment, not a token. Use the dashboard, or "mcpfusion login".';
   // Whoever has an operator's account is taken to hold the operator's token too.
   const isOwn = authors.some(
-    (author) => author.kind !== 'upstream' && (author.personId === personId || (!author.personId && actor.kind === 'operator')),
+    (author) =>
+      author.kind !== 'upstream' && (author.personId === personId || (!author.personId && actor.kind === 'operator')),
   );
   return isOwn ? 'You, or a token of yours, deployed this or asked for it. Someone else must approve it.' : undefined;
 }

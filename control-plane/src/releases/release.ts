@@ -31,7 +31,8 @@ export async function lockServer(tx: Tx, serverId: string): Promise<Server> {
 
 /** For whatever would put a bundle on a server, or take one from it. */
 export function requireHosted({ kind, name }: Server): void {
-  if (kind !== 'hosted') throw new Fault('conflict', `"${name}" is a ${kind} server, which runs no bundle. Use a hosted server.`);
+  if (kind !== 'hosted')
+    throw new Fault('conflict', `"${name}" is a ${kind} server, which runs no bundle. Use a hosted server.`);
 }
 
 export async function loadManifest(tx: Tx, id: string): Promise<Manifest> {
@@ -49,7 +50,12 @@ async function endHold(tx: Tx, scope: ReleaseScope, hold: Hold, type: string): P
   await recordChange(tx, scope, { type, holdId: hold.id, deploymentId: hold.deploymentId });
 }
 
-async function activate(tx: Tx, scope: ReleaseScope, server: Server, step: Step & { approver?: Author }): Promise<void> {
+async function activate(
+  tx: Tx,
+  scope: ReleaseScope,
+  server: Server,
+  step: Step & { approver?: Author },
+): Promise<void> {
   const { deploymentId, via, counts, approver } = step;
   const baseId = server.activeDeploymentId;
   await tx.server.update({ where: { id: server.id }, data: { activeDeploymentId: deploymentId } });
@@ -84,7 +90,10 @@ export async function requestRelease(tx: Tx, scope: ReleaseScope, request: Omit<
   const active = activeId ? await loadManifest(tx, activeId) : undefined;
   const counts = countChanges(compareContracts(active, await loadManifest(tx, request.deploymentId)));
   // A reworded description is how a remote server would turn on its users, so there no change is too small.
-  const isHeld = (server.kind === 'remote' && activeId !== null) || approval === 'all' || (approval === 'risky' && counts.breaking + counts.risky > 0);
+  const isHeld =
+    (server.kind === 'remote' && activeId !== null) ||
+    approval === 'all' ||
+    (approval === 'risky' && counts.breaking + counts.risky > 0);
   await (isHeld ? hold : activate)(tx, scope, server, { ...request, counts });
   return { status: isHeld ? 'held' : 'activated', counts };
 }

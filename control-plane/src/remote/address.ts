@@ -13,15 +13,24 @@ const urlSchema = z
   .string()
   .trim()
   .max(2048)
-  .refine((text) => /^https?:$/.test(URL.parse(text)?.protocol ?? ''), 'must be the full endpoint, such as https://example.com/mcp')
-  .refine((text) => !URL.parse(text)?.username && !URL.parse(text)?.password, 'must hold no credentials; send them in "headers"')
+  .refine(
+    (text) => /^https?:$/.test(URL.parse(text)?.protocol ?? ''),
+    'must be the full endpoint, such as https://example.com/mcp',
+  )
+  .refine(
+    (text) => !URL.parse(text)?.username && !URL.parse(text)?.password,
+    'must hold no credentials; send them in "headers"',
+  )
   .describe("The outside server's MCP endpoint (Streamable HTTP)");
 
 const headersSchema = z
   .record(
     z.string().max(100),
     // A pasted value often ends in a line break, which no header can carry.
-    z.string().trim().regex(/^[ -~]{1,8192}$/, 'must be 1 to 8192 printable ASCII characters'),
+    z
+      .string()
+      .trim()
+      .regex(/^[ -~]{1,8192}$/, 'must be 1 to 8192 printable ASCII characters'),
   )
   .superRefine((headers, context) => {
     const names = Object.keys(headers);

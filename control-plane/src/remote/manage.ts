@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openAddress, withhold, type Address } from '@fusegate/platform/remote';
-import type { Remote, Tx } from '@fusegate/prisma';
+import type { Remote, Server, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
-import type { ServerScope } from '../access/guard.ts';
+import type { ServerScope, TenantScope } from '../access/guard.ts';
 import { timeSchema } from '../api/shapes.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
@@ -33,7 +33,10 @@ async function findRemote(tx: Tx, serverId: string): Promise<Remote> {
   return row;
 }
 
-export function describeRemote({ db }: Deps, { tenantId, serverId }: ServerScope): Promise<z.output<typeof remoteSchema>> {
+export function describeRemote(
+  { db }: Deps,
+  { tenantId, serverId }: ServerScope,
+): Promise<z.output<typeof remoteSchema>> {
   return db.asTenant(tenantId, async (tx) => {
     const row = await findRemote(tx, serverId);
     const { activeDeploymentId: activeId } = await tx.server.findUniqueOrThrow({ where: { id: serverId } });
@@ -54,16 +57,29 @@ export function describeRemote({ db }: Deps, { tenantId, serverId }: ServerScope
 export async function checkNow(deps: Deps, scope: ServerScope): Promise<void> {
   await deps.db.asTenant(scope.tenantId, (tx) => findRemote(tx, scope.serverId));
   const checking = refreshRemote(deps, scope);
-  checking.catch((err: unknown) => deps.log.error({ err, serverId: scope.serverId }, 'could not check a remote server'));
+  checking.catch((err: unknown) =>
+    deps.log.error({ err, serverId: scope.serverId }, 'could not check a remote server'),
+  );
   await Promise.race([checking, sleep(PATIENCE_MS, undefined, { ref: false })]);
 }
 
-/** In the transaction that makes its server. */
-export async function addRemote(deps: Deps, tx: Tx, scope: ServerScope, address: Address): Promise<void> {
-  const { tenantId, serverId } = scope;
-  const columns = toColumns(deps, scope, address);
-  await tx.remote.create({ data: { tenantId, serverId, ...columns, dueAt: nextCheck(deps.now(), 1) } });
-  await recordAddress(tx, scope, address);
+/** An upstream that cannot be reached does not keep its server from being made. */
+export async function createRemoteServer(
+  deps: Deps,
+  { scope, remote }: { scope: TenantScope; remote: RemoteBody },
+  create: (setUp: (tx: Tx, scope: ServerScope) => Promise<void>) => Promise<Server>,
+): Promise<Server> {
+  const { tenantId } = scope;
+  const address = await checkAddress(deps, tenantId, remote);
+  const { id } = await create(async (tx, made) => {
+    const { serverId } = made;
+    await tx.server.update({ where: { id: serverId }, data: { kind: 'remote' } });
+    const columns = toColumns(deps, made, address);
+    await tx.remote.create({ data: { tenantId, serverId, ...columns, dueAt: nextCheck(deps.now(), 1) } });
+    await recordAddress(tx, made, address);
+  });
+  await checkNow(deps, { ...scope, serverId: id });
+  return deps.db.asTenant(tenantId, (tx) => tx.server.findUniqueOrThrow({ where: { id } }));
 }
 
 /** A URL's path can hold a key too. */
@@ -84,7 +100,12 @@ export async function changeRemote(deps: Deps, scope: ServerScope, changes: Part
 
   await db.asTenant(tenantId, async (tx) => {
     await lockServer(tx, serverId);
-    const unchecked = { error: null, failures: 0, dueAt: nextCheck(now(), 1), ...(hasMoved && { seenDeploymentId: null }) };
+    const unchecked = {
+      error: null,
+      failures: 0,
+      dueAt: nextCheck(now(), 1),
+      ...(hasMoved && { seenDeploymentId: null }),
+    };
     const data = { ...toColumns(deps, scope, address), ...unchecked };
     const { count } = await tx.remote.updateMany({ where: { serverId, version: before.version }, data });
     if (count === 0) throw new Fault('conflict', 'Somebody has just changed this. Look at it, then try again.');

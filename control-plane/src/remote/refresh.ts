@@ -71,10 +71,14 @@ export async function refreshRemote(deps: RefreshDeps, refreshing: Refreshing): 
   const { db, keyring, egress, notices, now } = deps;
   const { tenantId, serverId, actor = UPSTREAM, signal } = refreshing;
   const checkedAt = new Date(now());
-  const [asked, server] = await db.asTenant(tenantId, async (tx) => [
-    await tx.remote.findUniqueOrThrow({ where: { serverId } }),
-    await tx.server.findUniqueOrThrow({ where: { id: serverId }, include: { tenant: true } }),
-  ] as const);
+  const [asked, server] = await db.asTenant(
+    tenantId,
+    async (tx) =>
+      [
+        await tx.remote.findUniqueOrThrow({ where: { serverId } }),
+        await tx.server.findUniqueOrThrow({ where: { id: serverId }, include: { tenant: true } }),
+      ] as const,
+  );
   const certificate = await db.asTenant(tenantId, (tx) => tx.clientCertificate.findFirst({ where: { serverId } }));
   const network = {
     ...policyOfTenant(server.tenant),

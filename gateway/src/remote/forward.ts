@@ -38,7 +38,11 @@ export function forward(
   const options = { ...requestOptions, allowInputRequired: true };
   const extra =
     client.getProtocolEra() === 'modern'
-      ? { inputResponses: call.inputResponses, requestState, _meta: { traceparent, [LOG_LEVEL_META_KEY]: call.logLevel } }
+      ? {
+          inputResponses: call.inputResponses,
+          requestState,
+          _meta: { traceparent, [LOG_LEVEL_META_KEY]: call.logLevel },
+        }
       : traceparent && { _meta: { traceparent } };
   const send = (params: object): Promise<object> =>
     client.request({ method: call.method, params: { ...params, ...extra } }, anyResult, options);

@@ -26,7 +26,11 @@ export interface Handover {
 export function createHandover({ keyring, handover: topic }: { keyring: Keyring; handover: Topic }): Handover {
   const offers = new Map<string, RunLeg>();
   const mailboxes = new Map<string, (message: Message) => void>();
-  const placeOf = (to: string): Parameters<Keyring['encrypt']>[0] => ({ tenantId: '', serverId: '', name: `leg ${to}` });
+  const placeOf = (to: string): Parameters<Keyring['encrypt']>[0] => ({
+    tenantId: '',
+    serverId: '',
+    name: `leg ${to}`,
+  });
 
   function post(to: string, message: Message): void {
     const sealed = Buffer.from(keyring.encrypt(placeOf(to), JSON.stringify(message)));

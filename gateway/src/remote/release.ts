@@ -11,7 +11,7 @@ export interface RemoteTarget extends Upstream {
   manifest: Manifest;
 }
 
-/** What a remote server adds to its approved manifest. */
+/** A remote server's address, the secrets in it, and what may be offered of its approved manifest. */
 export async function readRemote(
   keyring: Keyring,
   tx: Tx,
@@ -19,7 +19,8 @@ export async function readRemote(
 ): Promise<{ address: Address; secrets: string[]; manifest: Manifest }> {
   const address = openAddress(keyring, row);
   const id = row.seenDeploymentId;
-  const seen = id && (await tx.deployment.findUniqueOrThrow({ where: { id }, select: { manifest: true } }));
+  // An unapproved one is deleted when a newer one is seen, which is then announced.
+  const seen = id && (await tx.deployment.findUnique({ where: { id }, select: { manifest: true } }));
   const offered = seen ? manifestSchema.parse(JSON.parse(seen.manifest)) : undefined;
   return { address, secrets: secretsOf(address.headers), manifest: withhold(approved, offered) };
 }

@@ -14,7 +14,10 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 const STATUSES_WITHOUT_BODY = [204, 205, 304];
 
 /** `end` is called once the body has been read, dropped or has failed. */
-export function toResponse({ url, redirected, body, ...head }: EgressResponse, end: (failure?: unknown) => void): Response {
+export function toResponse(
+  { url, redirected, body, ...head }: EgressResponse,
+  end: (failure?: unknown) => void,
+): Response {
   if (head.status > 599) throw new Fault('egress_failed', `${new URL(url).host} answered with an invalid status.`);
   const chunks = body[Symbol.asyncIterator]();
   const stream = new ReadableStream<Uint8Array>({

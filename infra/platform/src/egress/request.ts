@@ -7,12 +7,11 @@ import { discard, readBody } from './body.ts';
 import type { Exchange } from './echoes.ts';
 import { orAbort } from './failure.ts';
 import { checkHop, firstHop, nextHop, REDIRECT_STATUSES, type Hop } from './hops.ts';
-import { matchesHost } from './host-patterns.ts';
 import type { Watch } from './observe.ts';
 import { checkHost } from './permit.ts';
 import type { EgressPolicy } from './policy.ts';
 import { cleanHead, readCleanBody, type Head } from './sealed-response.ts';
-import { unseal } from './seals.ts';
+import { secretsFor, unseal } from './seals.ts';
 
 export interface EgressRequest {
   url: string;
@@ -57,7 +56,7 @@ async function send(deps: RequestDeps, policy: EgressPolicy, hop: Hop & { signal
   const { url, method, body, signal } = hop;
   checkHop(hop);
   checkHost(policy, url.hostname);
-  const secrets = policy.secrets?.filter(({ hosts }) => matchesHost(hosts, url.hostname)) ?? [];
+  const secrets = await secretsFor(policy, url.hostname);
   const unsealed = secrets.length > 0 ? unseal(hop, secrets) : undefined;
   const path = url.pathname + (unsealed ?? url).search;
   const headers = (unsealed ?? hop).headers.flat();
@@ -66,6 +65,7 @@ async function send(deps: RequestDeps, policy: EgressPolicy, hop: Hop & { signal
   const agent = deps.agentFor(policy, unsealed !== undefined);
   // undici notices an abort only once it has a socket, and a resolver can take far longer than the caller has.
   const response = await orAbort(agent.request({ origin: url.origin, path, method, headers, body, signal }), signal);
+  if (response.statusCode === 401) for (const secret of secrets) secret.onRejected?.();
   const answer: Answer = {
     status: response.statusCode,
     statusText: response.statusText,

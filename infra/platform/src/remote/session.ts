@@ -40,7 +40,9 @@ function explain(error: unknown): Fault {
   if (error instanceof Fault) return error;
   if (error instanceof SdkHttpError) {
     const advice = [401, 403].includes(error.status) ? ' It does not accept the credentials that were sent.' : '';
-    return new Fault('egress_failed', `The remote server answered with HTTP ${error.status}.${advice}`, { cause: error });
+    return new Fault('egress_failed', `The remote server answered with HTTP ${error.status}.${advice}`, {
+      cause: error,
+    });
   }
   const isClosed = error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;
   return isClosed

@@ -31,6 +31,8 @@ export function openAddress(keyring: Keyring, row: Remote): Address {
  * of name, as in `X-Toolsets: issues`, is a word that results are full of.
  */
 export function secretsOf(headers: Address['headers']): string[] {
-  const secret = Object.entries(headers).filter(([name, value]) => CREDENTIAL.test(name) || value.length > MAX_WORD_CHARS);
+  const secret = Object.entries(headers).filter(
+    ([name, value]) => CREDENTIAL.test(name) || value.length > MAX_WORD_CHARS,
+  );
   return [...new Set(secret.flatMap(([, value]) => [value, value.replace(/^\w+ +/, '')]))];
 }

@@ -59,7 +59,9 @@ export async function survey(egress: Egress, upstream: Upstream, signal?: AbortS
   const session = new Session(egress, upstream, { capabilities: CAPABILITIES });
   const errand = new Errand({ headers: upstream.headers });
   const stop = (): void =>
-    errand.fail(new Fault('deadline_exceeded', `The remote server did not finish its lists in ${TIMEOUT_MS / 1000} s.`));
+    errand.fail(
+      new Fault('deadline_exceeded', `The remote server did not finish its lists in ${TIMEOUT_MS / 1000} s.`),
+    );
   const timer = setTimeout(stop, TIMEOUT_MS).unref();
   signal?.addEventListener('abort', stop);
   try {

@@ -79,7 +79,9 @@ export function toManifest(listed: Listed, mask: (text: string) => string): Mani
       const masked = maskStrings(item, mask);
       if (!isRecord(masked) || typeof masked.name !== 'string') return leaveOut(item, 'it has no name');
       // Some servers write null for what is absent.
-      return [{ ...Object.fromEntries(Object.entries(masked).filter(([, value]) => value !== null)), name: masked.name }];
+      return [
+        { ...Object.fromEntries(Object.entries(masked).filter(([, value]) => value !== null)), name: masked.name },
+      ];
     });
     const taken = new Set<string>();
     return name(items).flatMap((candidate, at) => {
