@@ -4,6 +4,7 @@ import { availableParallelism, cpus } from 'node:os';
 const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([
   ['calls', () => import('./calls.ts')],
   ['policy', () => import('./policy.ts')],
+  ['virtual', () => import('./virtual.ts')],
   ['targets', () => import('./targets.ts')],
   ['wake', () => import('./wake.ts')],
   ['neighbours', () => import('./neighbours.ts')],

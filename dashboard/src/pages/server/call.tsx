@@ -4,6 +4,7 @@ import { call, type Output } from '../../api/client.ts';
 import { useApi, useList } from '../../api/queries.ts';
 import { nameOfPrincipal, Outcome, ShowRecord, type AuditEvent } from '../../parts/audit/event.tsx';
 import { FOR_DEVELOPERS, LogLines } from '../../parts/log-lines.tsx';
+import { useServers } from '../../parts/lookups.ts';
 import { StopCalls } from '../../parts/stop-calls.tsx';
 import { useCan, useServer } from '../../shell/scope.ts';
 import { serverPath } from '../../shell/urls.ts';
@@ -36,6 +37,9 @@ function showCapture(capture: Output<'GET /servers/{serverId}/calls/{callId}/cap
 function Summary({ event }: { event: AuditEvent }): ReactNode {
   const server = useServer();
   const { tool, type, principal, deploymentId, durationMs, address, callId } = event;
+  const { nameOf } = useServers(server.tenantId);
+  const way = [event.serverId ?? server.id, ...(event.members ?? []).map(({ serverId }) => serverId)];
+  const runner = { ...server, id: way.at(-1) ?? server.id };
   const actions = (
     <>
       <ShowRecord event={event} />
@@ -55,8 +59,16 @@ function Summary({ event }: { event: AuditEvent }): ReactNode {
           Took: durationMs !== undefined && formatMs(durationMs),
           Principal: principal && `${nameOfPrincipal(event)} (${principal.kind})`,
           Address: address,
+          Servers:
+            way.length > 1 &&
+            way.map((id, index) => (
+              <span key={id}>
+                {index > 0 && ' → '}
+                <Link href={serverPath({ ...server, id }, `calls/${callId}`)}>{nameOf(id)}</Link>
+              </span>
+            )),
           Deployment: deploymentId && (
-            <Link href={serverPath(server, `deployments/${deploymentId}`)}>The one that served it</Link>
+            <Link href={serverPath(runner, `deployments/${deploymentId}`)}>The one that served it</Link>
           ),
         }}
       />

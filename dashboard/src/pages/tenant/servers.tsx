@@ -13,6 +13,7 @@ import { Page } from '../../ui/layout.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { List } from '../../ui/table.tsx';
 import { Badge, Named, Quiet, Status, Time } from '../../ui/text.tsx';
+import { CreateVirtualServer } from '../server/members-form.tsx';
 
 type Row = Item<'GET /tenants/{tenantId}/servers'>;
 
@@ -53,7 +54,7 @@ function useHealth(server: Row, servers: Row[]): Item<'GET /tenants/{tenantId}/u
 function Health({ server, servers }: { server: Row; servers: Row[] }): ReactNode {
   const health = useHealth(server, servers);
   if (!server.enabled) return <Status tone="danger">Disabled</Status>;
-  if (!server.activeDeploymentId) return <Status tone="neutral">Not deployed</Status>;
+  if (!server.activeDeploymentId && server.kind !== 'virtual') return <Status tone="neutral">Not deployed</Status>;
   if (!health) return <Status tone="neutral">Deployed</Status>;
   return <Status tone={HEALTH_TONES[health.status]}>{formatCode(health.status)}</Status>;
 }
@@ -74,9 +75,12 @@ export function Servers(): ReactNode {
   const query = useList('GET /tenants/{tenantId}/servers', { tenantId, search });
   const servers = query.data ?? [];
   const create = useCan('developer') && (
-    <Opener look="primary" dialog={<CreateServer />}>
-      Create server
-    </Opener>
+    <>
+      <Opener dialog={<CreateVirtualServer />}>Combine servers</Opener>
+      <Opener look="primary" dialog={<CreateServer />}>
+        Create server
+      </Opener>
+    </>
   );
   return (
     <Page title="Servers" actions={create}>
@@ -91,6 +95,7 @@ export function Servers(): ReactNode {
           Health: (server) => (
             <span className="row">
               <Health server={server} servers={servers} />
+              {server.kind !== 'hosted' && <Badge>{formatCode(server.kind)}</Badge>}
               {server.hasHold && <Badge tone="warning">Awaits approval</Badge>}
             </span>
           ),

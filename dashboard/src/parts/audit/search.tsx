@@ -109,9 +109,15 @@ export function AuditSearch({ door: { base, ids }, servers }: { door: Door; serv
           Event: ({ type }) => <Named name={narrow(type, 'type', type)} />,
           Time: ({ time }) => <Time value={time} exact />,
           By: (event) => narrow(nameOfPrincipal(event), 'principalId', event.principal?.id),
-          On: ({ serverId, tool, name, email }) => (
+          On: ({ serverId, members, tool, name, email }) => (
             <span className="row">
               {servers && serverId && narrow(servers.nameOf(serverId), 'serverId', serverId)}
+              {servers &&
+                members?.map((member) => (
+                  <span key={member.serverId}>
+                    → {narrow(servers.nameOf(member.serverId), 'serverId', member.serverId)}
+                  </span>
+                ))}
               {tool && narrow(<code className="chip">{tool}</code>, 'tool', tool)}
               <Quiet>{[name, email].find((text) => typeof text === 'string')}</Quiet>
             </span>
@@ -123,7 +129,10 @@ export function AuditSearch({ door: { base, ids }, servers }: { door: Door; serv
             {servers && event.serverId && event.callId && (
               <Link
                 className="button plain"
-                href={serverPath({ ...event, id: event.serverId }, `calls/${event.callId}`)}
+                href={serverPath(
+                  { ...event, id: event.members?.at(-1)?.serverId ?? event.serverId },
+                  `calls/${event.callId}`,
+                )}
               >
                 Call
               </Link>
