@@ -6,9 +6,8 @@ type Credential = Manifest['credentials'][string] & { name: string; isSet: boole
 export async function listCredentials(tx: Tx, serverId: string, manifest: Manifest): Promise<Credential[]> {
   const secrets = await tx.secret.findMany({ where: { serverId }, select: { name: true } });
   const names = new Set(secrets.map(({ name }) => name));
-  const provider = await tx.accountProvider.findUnique({ where: { serverId }, select: { credential: true } });
   return Object.entries(manifest.credentials).map(([name, declared]) => {
-    const isSet = names.has(name) || name === provider?.credential;
+    const isSet = names.has(name);
     return { ...declared, name, isSet, missing: declared.required && !isSet };
   });
 }
