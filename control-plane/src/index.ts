@@ -7,5 +7,6 @@ export { pruneLogs } from './logs/prune.ts';
 export { controlPlane } from './plugin.ts';
 export { createSetupLink } from './people/accounts.ts';
 export { recoverOperator, replaceOperatorToken } from './recovery.ts';
+export { startRemoteRefresh } from './remote/schedule.ts';
 export { startSinks } from './sinks/dispatch.ts';
 export { readSinkLags } from './sinks/lag.ts';

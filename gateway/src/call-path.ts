@@ -9,7 +9,7 @@ import {
   type Log,
   type RecordEvent,
 } from '@fusegate/platform';
-import type { Sandbox } from '@fusegate/sandbox';
+import type { CallListener, Sandbox } from '@fusegate/sandbox';
 import { Fault, type Call, type CallNotice } from '@fusegate/sdk/contracts';
 import { claimApproval, type CallApprovalDeps } from './approvals/check.ts';
 import { termsOf } from './approvals/terms.ts';
@@ -23,6 +23,7 @@ import { guardNotice, guardResult } from './policy/guard.ts';
 import { explainRefusal } from './policy/limits.ts';
 import type { Attempt, RepeatGuard } from './policy/repeats.ts';
 import type { RefusalLog } from './refusals.ts';
+import type { Remotes } from './remote/remotes.ts';
 import { resolve, type Order } from './resolve.ts';
 import { notReadOnly } from './search/call-through.ts';
 import type { Telemetry } from './telemetry/telemetry.ts';
@@ -31,6 +32,7 @@ import type { Route } from './virtual/route.ts';
 
 export interface CallPathDeps extends Admission, CallApprovalDeps {
   sandbox: Sandbox;
+  remotes: Remotes;
   identity: Identity;
   breaker: Breaker;
   repeats: RepeatGuard;
@@ -169,13 +171,16 @@ async function runAndGuard(
   try {
     const signed = deps.identity.headersFor(principal, route.last.server);
     const call: Call = { callId, principal, headers: signed instanceof Promise ? await signed : signed, ...order };
-    const json = await deps.sandbox.run(release.target, call, server.timeoutMs, {
+    const listener: CallListener = {
       signal,
       onNotice(text) {
         const notice = guardNotice(server, text, findings);
         if (notice) onNotice?.(notice);
       },
-    });
+    };
+    const json = await (release.upstream
+      ? deps.remotes.run(release.upstream, call, server.timeoutMs, listener)
+      : deps.sandbox.run(release.target, call, server.timeoutMs, listener));
     verdict = guardResult(server, order.method, json, findings);
   } catch (error) {
     verdict = runFailure(server, toFault(error, deps.log, callId), findings);

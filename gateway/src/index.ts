@@ -11,6 +11,7 @@ import { createIdentity, JWKS_PATH } from './identity.ts';
 import { createBreaker } from './policy/breaker.ts';
 import { createRepeatGuard } from './policy/repeats.ts';
 import { createRefusalLog } from './refusals.ts';
+import { createRemotes } from './remote/remotes.ts';
 import { createFinder } from './search/finder.ts';
 import { createServices } from './services/services.ts';
 import { createWatch } from './streams/watch.ts';
@@ -38,6 +39,8 @@ export async function openGateway(app: FastifyInstance, deps: GatewayDeps): Prom
   const { record, notices } = backends;
   const services = createServices(deps);
   app.addHook('onClose', () => services.close());
+  const remotes = createRemotes({ ...deps, ...backends });
+  app.addHook('onClose', async () => remotes.close());
   const identity = await createIdentity(deps);
   const passes = await createPasses(app, { ...deps, notices });
   const directory = createDirectory({ ...deps, notices, services, passes });
@@ -52,6 +55,7 @@ export async function openGateway(app: FastifyInstance, deps: GatewayDeps): Prom
     directory,
     identity,
     refusals,
+    remotes,
     findTools: createFinder(deps),
     breaker: createBreaker(now),
     repeats: createRepeatGuard(now),

@@ -8,6 +8,8 @@ import { serverScopeOf, tenantScopeOf, type ServerScope, type TenantScope } from
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { lockServer } from '../releases/release.ts';
+import { remoteBodySchema } from '../remote/address.ts';
+import { createRemoteServer } from '../remote/manage.ts';
 import { makeVirtual } from '../virtual/members.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
 import {
@@ -104,11 +106,24 @@ export function addServerRoutes(api: Api, deps: Deps): void {
     schema: {
       summary: 'Create a server',
       params: tenantPath,
-      body: z.strictObject({ name: nameSchema, members: membersSchema.optional().describe('Makes it virtual') }),
+      body: z
+        .strictObject({
+          name: nameSchema,
+          members: membersSchema.optional().describe('Makes it virtual'),
+          remote: remoteBodySchema.optional().describe('Makes it front an outside MCP server'),
+        })
+        .refine(({ members, remote }) => !members || !remote, 'must have "members" or "remote", not both'),
       response: { 201: serverSchema },
     },
     async handler(request, reply) {
-      const { name, members } = request.body;
+      const { name, members, remote } = request.body;
+      if (remote) {
+        const scope = tenantScopeOf(request);
+        const server = await createRemoteServer(deps, { scope, remote }, (setUp) =>
+          createServer(deps, scope, name, setUp),
+        );
+        return reply.code(201).send(withUrl(deps, server));
+      }
       const setUp = members && ((tx: Tx, scope: ServerScope) => makeVirtual(tx, scope, members));
       return reply.code(201).send(await createServer(deps, tenantScopeOf(request), name, setUp));
     },

@@ -2,12 +2,13 @@ import { hash } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import type { Keyring } from '@fusegate/platform';
-import { policyOfTenant, type EgressPolicy } from '@fusegate/platform/egress';
+import { policyOfTenant, readClientCertificate, type EgressPolicy } from '@fusegate/platform/egress';
 import type { Database, Server as ServerRow, Tenant, Tx } from '@fusegate/prisma';
 import type { Target } from '@fusegate/sandbox';
 import { createMasker, manifestSchema, type Manifest } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
-import { readClientCertificate, readCredentials, type MissingCredential } from '../services/credentials.ts';
+import { readRemote, type RemoteTarget } from '../remote/release.ts';
+import { readCredentials, type MissingCredential } from '../services/credentials.ts';
 import type { Services } from '../services/services.ts';
 
 /** A server's active deployment, with what it takes to run it. */
@@ -15,6 +16,8 @@ export interface Release {
   id: string;
   manifest: Manifest;
   target: Target;
+  /** Of a remote server, whose calls go there and never to the sandbox. */
+  upstream?: RemoteTarget;
   /** Absent when the server has no sensitive secret. */
   mask: ((text: string) => string) | undefined;
   /** What one character can cost the mask. */
@@ -51,21 +54,28 @@ export async function loadRelease(
   const allowHosts = hostsSchema.parse(server.egressHosts);
   const ids = await tx.secret.findMany({ where: { serverId }, select: { id: true }, orderBy: { id: 'asc' } });
   const certificate = await tx.clientCertificate.findFirst({ where: { serverId } });
-  // Database connections depend on this alone, and so outlast a redeploy.
-  const access = hash('sha256', JSON.stringify([ids, allowHosts, tenant.egressOpenings, certificate?.id]));
-  const version = hash('sha256', id + access);
+  const row = server.kind === 'remote' ? await tx.remote.findUniqueOrThrow({ where: { serverId } }) : undefined;
+  // Database connections and an upstream's sessions depend on this alone, and so outlast a redeploy.
+  const access = hash(
+    'sha256',
+    JSON.stringify([ids, allowHosts, tenant.egressOpenings, certificate?.id, row?.version]),
+  );
+  const version = hash('sha256', id + access + (row?.seenDeploymentId ?? ''));
   if (previous?.target.version === version) return previous;
 
   const deployment = await tx.deployment.findUniqueOrThrow({ where: { id }, select: { manifest: true, hash: true } });
-  const manifest = manifestSchema.parse(JSON.parse(deployment.manifest));
+  const approved = manifestSchema.parse(JSON.parse(deployment.manifest));
+  const remote = row && (await readRemote(keyring, tx, { row, approved }));
+  const manifest = remote?.manifest ?? approved;
   const rows = await tx.secret.findMany({ where: { serverId } });
   const { visible, sensitive, sealed, databases, missing } = readCredentials(keyring, { serverId, manifest, rows });
+  sensitive.push(...(remote?.secrets ?? []));
   const mask = sensitive.length > 0 ? createMasker(sensitive) : undefined;
   const network: EgressPolicy = {
     ...policyOfTenant(tenant),
     serverId,
     allowHosts,
-    allowsPlaintext: true,
+    allowsPlaintext: !remote,
     certificate: certificate ? readClientCertificate(keyring, certificate) : undefined,
     secrets: sealed,
     mask,
@@ -77,6 +87,7 @@ export async function loadRelease(
     mask,
     maskSteps: sensitive.length * STEPS_PER_SECRET,
     missing,
+    upstream: remote && { ...remote.address, network, serverId, version: access, manifest },
     target: {
       tenantId: tenant.id,
       serverId,

@@ -11,6 +11,7 @@ export type { Log } from './log.ts';
 export { policySchema, tenantLimitsSchema, type DETECTORS, type DlpRule, type Policy } from './policy.ts';
 export type { Shelf } from './shelf.ts';
 export type { Notices, Topic } from './topics.ts';
+export { nestsDeeperThan } from './nesting.ts';
 export { networkOf } from './network-of.ts';
 export { faultHeaders, toFault, unavailable } from './to-fault.ts';
 export { compilePatterns, toolPatternSchema } from './tool-patterns.ts';

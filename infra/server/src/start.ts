@@ -8,6 +8,7 @@ import {
   pruneLogs,
   startAuditUpkeep,
   startCallApprovals,
+  startRemoteRefresh,
   startSealer,
   startSinks,
 } from '@fusegate/control-plane';
@@ -58,6 +59,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
     opened.adopt(startSealer({ db, auditStreams, log }), (sealer) => sealer.stop());
     opened.use(startAuditUpkeep(shared, backends.jobs));
     opened.use(startCallApprovals(shared, backends.jobs));
+    opened.use(startRemoteRefresh({ ...shared, ...backends }, backends.jobs));
     opened.use(startSinks({ ...shared, notices, jobs: backends.jobs }));
     opened.use(backends.jobs.repeat('prune-logs', 600_000, () => pruneLogs(shared)));
   }
