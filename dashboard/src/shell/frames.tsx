@@ -11,6 +11,7 @@ import { tenantPath } from './urls.ts';
 
 function ServerTabs({ server }: { server: Server }): ReactNode {
   const base = tenantPath(server.tenantId, `servers/${server.id}`);
+  const pages = SERVER_TABS.filter(({ kinds }) => kinds?.includes(server.kind) ?? true);
   const [location] = useLocation();
   const tabs = useRef<HTMLElement>(null);
   useEffect(() => {
@@ -26,10 +27,10 @@ function ServerTabs({ server }: { server: Server }): ReactNode {
           {!server.enabled && <Badge tone="danger">Disabled</Badge>}
         </div>
         <nav ref={tabs} className="tabs" aria-label="Server">
-          <PageLinks base={base} pages={SERVER_TABS} />
+          <PageLinks base={base} pages={pages} />
         </nav>
       </div>
-      <PageRoutes base={base} pages={SERVER_TABS} owner={server.name} />
+      <PageRoutes base={base} pages={pages} owner={server.name} />
     </ServerContext>
   );
 }

@@ -3,6 +3,7 @@ import type { ComponentType, ReactNode } from 'react';
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
 import { Page } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
+import type { Server } from './scope.ts';
 import { Badge } from '../ui/text.tsx';
 
 export interface PageEntry {
@@ -10,6 +11,8 @@ export interface PageEntry {
   path: string;
   title: string;
   icon?: LucideIcon;
+  /** Of a server's tab: the kinds of server that have it, unless all do. */
+  kinds?: Server['kind'][];
   page: ComponentType;
 }
 
