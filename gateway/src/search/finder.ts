@@ -5,7 +5,7 @@ import { LRUCache } from 'lru-cache';
 import type { Catalog, Offer } from '../catalog.ts';
 import type { Server } from '../directory/servers.ts';
 import { createChores } from '../streams/chores.ts';
-import { sizeOfIndex, ToolIndex, type Steps } from './tool-index.ts';
+import { ToolIndex, type Steps } from './tool-index.ts';
 
 const MAX_INDEX_BYTES = 256 * 2 ** 20;
 const IDLE_MS = 60 * 60_000;
@@ -22,7 +22,7 @@ export function createFinder({ log, now }: { log: Log; now: () => number }): Fin
   const addChore = createChores(log);
   const byServer = new LRUCache<string, { catalog: Catalog; index: ToolIndex }>({
     maxSize: MAX_INDEX_BYTES,
-    sizeCalculation: ({ catalog }) => Math.min(MAX_INDEX_BYTES, sizeOfIndex(catalog.lists.tool)),
+    sizeCalculation: ({ index }) => Math.min(MAX_INDEX_BYTES, index.bytes),
     ttl: IDLE_MS,
     ttlAutopurge: true,
     updateAgeOnGet: true,
@@ -45,9 +45,15 @@ export function createFinder({ log, now }: { log: Log; now: () => number }): Fin
     return promise;
   }
 
-  return ({ id, tenantId, catalog }, query, among) => {
-    let kept = byServer.get(id);
-    if (kept?.catalog !== catalog) byServer.set(id, (kept = { catalog, index: new ToolIndex(catalog.lists.tool) }));
-    return pace(tenantId, kept.index.search(query, new Set(among)));
+  return async ({ id, tenantId, catalog }, query, among) => {
+    const kept = byServer.get(id);
+    const index = kept?.catalog === catalog ? kept.index : new ToolIndex(catalog.lists.tool);
+    // Each `set` weighs the index anew.
+    byServer.set(id, { catalog, index });
+    try {
+      return await pace(tenantId, index.search(query, new Set(among)));
+    } finally {
+      if (byServer.peek(id)?.index === index) byServer.set(id, { catalog, index });
+    }
   };
 }

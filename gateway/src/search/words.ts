@@ -7,12 +7,15 @@ const WITHOUT_SPACES = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{s
 const ACCENTS = /[\u0300-\u036f]/g;
 const MAX_WORD_CHARS = 40;
 
-/** English words that say nothing of a tool. Published lists hold more, such as `get`, `who` and `out`, which do. */
+/** English words that say nothing of a tool. Published lists hold more, such as `get`, `all` and `out`, which do. */
 const FILLERS = new Set(
-  `a am an and any are as at be been but by can could d did do does for from had has have he her him his how i if in is
-  it its just let ll m me my of on or our please re s she should so t that the their them there these they this those to
-  us ve was we were what when where which why will with would you your`.split(/\s+/),
+  `a am an and any are as at be been but by can could d did do does for from had has have he her him his how i if into is
+  it its just let ll m me my of or our please re s she should so t that the their them there these they this those to
+  us ve was we were what when where which who why will with would you your`.split(/\s+/),
 );
+
+/** These mean something only with the word before them: `time off`, `sign out`. */
+const PARTICLES = new Set(['up', 'down', 'in', 'out', 'on', 'off', 'back']);
 
 const segmenter = new Intl.Segmenter('und', { granularity: 'word' });
 
@@ -22,10 +25,21 @@ function segment(run: string): string[] {
 
 /** In lower case and without accents. An English word is reduced to its stem. */
 export function toWords(text: string): string[] {
-  const runs = text.normalize('NFKC').replaceAll(CAMEL_HUMP, ' ').toLowerCase().match(RUNS) ?? [];
-  return runs
+  // One character can stand for eighteen.
+  const plain = text.normalize('NFKC').slice(0, 2 * text.length + MAX_WORD_CHARS);
+  const runs = plain.replaceAll(CAMEL_HUMP, ' ').toLowerCase().match(RUNS) ?? [];
+  const words = runs
     .flatMap(segment)
-    .map((word) => word.normalize('NFD').replaceAll(ACCENTS, '').slice(0, MAX_WORD_CHARS))
-    .filter((word) => word && !FILLERS.has(word))
-    .map(stemmer);
+    .map((word) => word.normalize('NFD').replaceAll(ACCENTS, '').slice(0, MAX_WORD_CHARS));
+  let previous = '';
+  return words.flatMap((word) => {
+    if (PARTICLES.has(word)) return previous ? `${previous}-${word}` : [];
+    return word && !FILLERS.has(word) ? (previous = stemmer(word)) : [];
+  });
+}
+
+/** Stands in for a stem in other languages, whose endings vary: `Rechnungen`, `счета`, `조회합니다`. A list of none or one. */
+export function beginningOf(word: string): string[] {
+  const chars = /^[!-~]+$/.test(word) ? 5 : 4;
+  return word.length < chars ? [] : [`${word.slice(0, chars)}*`];
 }
