@@ -1,4 +1,5 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
+import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { Client } from 'pg';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -92,7 +93,8 @@ describe('a call that needs approval', () => {
     const server = await deploy({}, { limits: [{ limit: 2, period: 'day' }] });
     const other = TEST_STORES && (await stack.addNode({ FUSEGATE_ROLES: 'gateway' }));
     const vias = [stack.url, other ? other.url : stack.url];
-    const retry = () => Promise.all(Array.from({ length: 100 }, (_, n) => refund(server, REFUND, { via: vias[n % 2] })));
+    const retry = () =>
+      Promise.all(Array.from({ length: 100 }, (_, n) => refund(server, REFUND, { via: vias[n % 2] })));
     const ids = new Set((await retry()).map(waitingId));
     expect(ids.size).toBe(1);
 
@@ -107,9 +109,16 @@ describe('a call that needs approval', () => {
   test('needs a new approval for other arguments, principal, deployment or approvers, but not for another key order', async () => {
     const server = await deploy();
     const id = waitingId(await refund(server, { ...REFUND, to: { a: [1, 2], b: null } }));
-    expect(waitingId(await refund(server, { to: { b: null, a: [1, 2] }, cents: 4500, invoice: 'INV-private' }))).toBe(id);
+    expect(waitingId(await refund(server, { to: { b: null, a: [1, 2] }, cents: 4500, invoice: 'INV-private' }))).toBe(
+      id,
+    );
     await approve(id);
-    const others = [{ a: [2, 1], b: null }, { a: [1, 2] }, { a: ['1', 2], b: null }, JSON.parse('{"a":[1,2],"b":null,"__proto__":1}')];
+    const others = [
+      { a: [2, 1], b: null },
+      { a: [1, 2] },
+      { a: ['1', 2], b: null },
+      JSON.parse('{"a":[1,2],"b":null,"__proto__":1}'),
+    ];
     for (const to of others) waitingId(await refund(server, { ...REFUND, to }));
 
     await approve(waitingId(await refund(server)));
@@ -140,7 +149,8 @@ describe('a call that needs approval', () => {
     const server = await deploy();
     const id = waitingId(await refund(server));
     bodyOf(await admin.api('POST', at(id, '/deny'), { reason: 'Refunded last week' }));
-    for (let tries = 0; tries < 2; tries++) expect(textOf(await refund(server))).toMatch(/^call_denied: .*"Refunded last week"/);
+    for (let tries = 0; tries < 2; tries++)
+      expect(textOf(await refund(server))).toMatch(/^call_denied: .*"Refunded last week"/);
     expect((await colleague.api('POST', at(id, '/approve'))).status).toBe(409);
     expect(await read(id)).toMatchObject({ status: 'denied', argumentsJson: null });
     expect(await eventsOf(id)).toContainEqual(
@@ -154,7 +164,9 @@ describe('a call that needs approval', () => {
     await approve(approved);
     const undecided = waitingId(await refund(server, { ...REFUND, cents: 1 }));
     const expiries = async () =>
-      (await stack.events(tenantId)).filter(({ type, serverId }) => type === 'call_approval.expired' && serverId === server.id);
+      (await stack.events(tenantId)).filter(
+        ({ type, serverId }) => type === 'call_approval.expired' && serverId === server.id,
+      );
     await expect.poll(expiries, patiently).toHaveLength(2);
     expect((await admin.api('POST', at(undecided, '/approve'))).status).toBe(409);
     expect(await read(undecided)).toMatchObject({ status: 'expired', argumentsJson: null });
@@ -192,7 +204,10 @@ describe('a call that needs approval', () => {
       'tool.call ok',
       'tool.started',
     ]);
-    expect(events.find(({ outcome }) => outcome === 'ok').callApproval.approver).toEqual({ id: admin.id, name: 'Test admin' });
+    expect(events.find(({ outcome }) => outcome === 'ok').callApproval.approver).toEqual({
+      id: admin.id,
+      name: 'Test admin',
+    });
     expect(JSON.stringify(await stack.events(tenantId)) + stack.node.output()).not.toContain(REFUND.invoice);
   });
 });
@@ -200,7 +215,9 @@ describe('a call that needs approval', () => {
 async function storedArguments(id) {
   const client = new Client(stack.env.DATABASE_URL);
   await client.connect();
-  const { rows } = await client.query('SELECT ciphertext FROM call_approvals WHERE id = $1', [id]).finally(() => client.end());
+  const { rows } = await client
+    .query('SELECT ciphertext FROM call_approvals WHERE id = $1', [id])
+    .finally(() => client.end());
   return rows[0].ciphertext;
 }
 
@@ -211,16 +228,25 @@ test.runIf(TEST_STORES)('arguments are stored encrypted, and erased by the decis
   expect(await storedArguments(id)).toBeNull();
 });
 
-describe('a call that asks for input', () => {
-  const answer = { action: 'accept', content: { name: 'x' } };
+const answer = { action: 'accept', content: { name: 'x' } };
 
+function connectAnswering({ name, connect }, endpoint) {
+  const method = name === 'sdk 1.32' ? ElicitRequestSchema : 'elicitation/create';
+  return connect(endpoint, {
+    capabilities: { elicitation: {} },
+    prepare: (client) => client.setRequestHandler(method, async () => answer),
+  });
+}
+
+async function closeRound(server, params = {}) {
+  const [headers, body] = modernRequest(server.token, 'tools/call', { name: 'billing_close', ...params });
+  return bodyOf(await send('POST', server.url, { headers, body })).result;
+}
+
+describe('a call that asks for input', () => {
   test.each(CLIENTS)('needs one approval for all its rounds in $name', async ({ name, connect }) => {
     const server = await deploy();
-    await using client = await connect(server, {
-      capabilities: { elicitation: {} },
-      prepare: (unconnected) => void (unconnected.fallbackRequestHandler = async () => answer),
-    });
-    if (name === 'client 2.6') client.setRequestHandler('elicitation/create', async () => answer);
+    await using client = await connectAnswering({ name, connect }, server);
     const call = () => client.callTool({ name: 'billing_close' });
     await approve(waitingId(await call()));
     expect(textOf(await call())).toBe('closed');
@@ -230,10 +256,7 @@ describe('a call that asks for input', () => {
 
   test('gets no second run from a replayed requestState', async () => {
     const server = await deploy();
-    async function round(params = {}) {
-      const [headers, body] = modernRequest(server.token, 'tools/call', { name: 'billing_close', ...params });
-      return bodyOf(await send('POST', server.url, { headers, body })).result;
-    }
+    const round = (params?) => closeRound(server, params);
     await approve(waitingId(await round()));
     const second = { requestState: (await round()).requestState, inputResponses: { first: answer } };
     expect(textOf(await round({ requestState: second.requestState }))).toMatch(/^call_approval_used:/);
@@ -249,10 +272,7 @@ describe('a call that asks for input', () => {
 
   test('cannot have its handler run without end by answering wrongly', async () => {
     const server = await deploy();
-    async function round(params = {}) {
-      const [headers, body] = modernRequest(server.token, 'tools/call', { name: 'billing_close', ...params });
-      return bodyOf(await send('POST', server.url, { headers, body })).result;
-    }
+    const round = (params?) => closeRound(server, params);
     await approve(waitingId(await round()));
     let runs = 0;
     for (let result = await round(); result.requestState && runs < 50; runs++) {
@@ -274,7 +294,9 @@ describe('an approver', () => {
   test('is not the caller: by sign-in, by a token of theirs, or by a token that their token made', async () => {
     const server = await deploy();
     await api('POST', `/servers/${server.id}/access`, { personId: admin.id, tools: ['*'] });
-    const apiToken = bodyOf(await admin.api('POST', `/tenants/${tenantId}/tokens`, { name: 'mine', role: 'admin' })).token;
+    const apiToken = bodyOf(
+      await admin.api('POST', `/tenants/${tenantId}/tokens`, { name: 'mine', role: 'admin' }),
+    ).token;
     for (const token of [
       (await connectAgent(stack, admin, server.url)).access_token,
       await agentTokenBy(admin, server),
@@ -290,12 +312,22 @@ describe('an approver', () => {
   test("is not the caller by a JWT with the person's e-mail address", async () => {
     const server = await deploy();
     const { privateKey, publicKey } = generateKeyPairSync('ed25519');
-    await using keys = await startBackend(() => ({ keys: [{ ...publicKey.export({ format: 'jwk' }), kid: 'k', alg: 'EdDSA' }] }));
+    await using keys = await startBackend(() => ({
+      keys: [{ ...publicKey.export({ format: 'jwk' }), kid: 'k', alg: 'EdDSA' }],
+    }));
     const iss = 'https://login.example.com';
     const { id: issuerId } = await api('POST', `/tenants/${tenantId}/issuers`, { issuer: iss, jwksUrl: keys.url });
     await api('POST', `/servers/${server.id}/access`, { issuerId, tools: ['*'] });
-    const claims = { iss, sub: 'u1', aud: server.url, exp: Math.floor(Date.now() / 1000) + 600, email: admin.email.toUpperCase() };
-    const signed = [{ alg: 'EdDSA', kid: 'k' }, claims].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
+    const claims = {
+      iss,
+      sub: 'u1',
+      aud: server.url,
+      exp: Math.floor(Date.now() / 1000) + 600,
+      email: admin.email.toUpperCase(),
+    };
+    const signed = [{ alg: 'EdDSA', kid: 'k' }, claims]
+      .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
+      .join('.');
     const token = `${signed}.${sign(null, Buffer.from(signed), privateKey).toString('base64url')}`;
     const id = waitingId(await refund(server, REFUND, { token }));
     await expectRefused(admin, id, /is yours/);
@@ -332,15 +364,19 @@ describe('waiting calls', () => {
     const ofSize = (bytes) => ({ invoice: 'x'.repeat(bytes - '{"invoice":""}'.length) });
     expect(textOf(await refund(server, ofSize(65_537)))).toMatch(/^too_large:/);
     const id = waitingId(await refund(server, ofSize(65_536)));
-    const ask = (count, token) => Promise.all(Array.from({ length: count }, (_, cents) => refund(server, { cents }, { token })));
+    const ask = (count, token) =>
+      Promise.all(Array.from({ length: count }, (_, cents) => refund(server, { cents }, { token })));
     const refused = (await ask(25, server.token)).map(textOf).filter((text) => text.includes('20 calls of yours'));
     expect(refused).toHaveLength(6);
     expect(waitingId(await refund(server, ofSize(65_536)))).toBe(id);
 
-    const newToken = async () => (await api('POST', `/servers/${server.id}/tokens`, { name: 'more', kind: 'agent' })).token;
+    const newToken = async () =>
+      (await api('POST', `/servers/${server.id}/tokens`, { name: 'more', kind: 'agent' })).token;
     for (let tokens = 1; tokens < 25; tokens++) (await ask(20, await newToken())).forEach(waitingId);
     const token = await newToken();
-    expect(textOf(await refund(server, REFUND, { token }))).toMatch(/^too_many_waiting_calls: .*500 calls in this tenant/);
+    expect(textOf(await refund(server, REFUND, { token }))).toMatch(
+      /^too_many_waiting_calls: .*500 calls in this tenant/,
+    );
     expect((await api('GET', `/tenants/${server.tenantId}/call-approvals?limit=1`)).waiting).toBe(500);
     waitingId(await refund(await deploy()));
     await api('POST', `/tenants/${server.tenantId}/call-approvals/${id}/deny`, {});
@@ -367,7 +403,11 @@ describe('waiting calls', () => {
     expect(receiver.requests[0].headers['webhook-id']).toBe(receiver.requests[1].headers['webhook-id']);
     expect(messages[0]).toMatchObject({
       type: 'call_approval.requested',
-      data: { tool: 'billing_refund', caller: { name: 'agent' }, url: `${stack.url}/app/tenants/${server.tenantId}/call-approvals/${id}` },
+      data: {
+        tool: 'billing_refund',
+        caller: { name: 'agent' },
+        url: `${stack.url}/app/tenants/${server.tenantId}/call-approvals/${id}`,
+      },
     });
     expect(JSON.stringify(messages)).not.toContain(REFUND.invoice);
     expect(JSON.stringify(await api('GET', path))).not.toContain(secret);
@@ -380,7 +420,12 @@ describe('another way to the tool', () => {
     const { id, url } = await api('POST', `/tenants/${tenantId}/servers`, { name: 'everything', members });
     const agent = await api('POST', `/servers/${id}/tokens`, { name: 'agent', kind: 'agent' });
     const call = async (name, args) =>
-      bodyOf(await send('POST', url, { token: agent.token, body: { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } } })).result;
+      bodyOf(
+        await send('POST', url, {
+          token: agent.token,
+          body: { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } },
+        }),
+      ).result;
     return { id, tokenId: agent.id, call };
   }
 
@@ -409,6 +454,23 @@ describe('another way to the tool', () => {
     expect(runsOf(virtual.tokenId)).toEqual([REFUND]);
   });
 
+  test.each(CLIENTS)(
+    'a remote server takes one approval for all the rounds of a call, in $name',
+    async ({ name, connect }) => {
+      const upstream = await stack.deploy(code);
+      const remote = { url: upstream.url, headers: { authorization: `Bearer ${upstream.token}` } };
+      const { id, url } = await api('POST', `/tenants/${tenantId}/servers`, { name: 'outside', remote });
+      await setPolicy({ id }, { callApprovals: [{ tools: ['billing_close'] }] });
+      const { token } = await api('POST', `/servers/${id}/tokens`, { name: 'agent', kind: 'agent' });
+      await using client = await connectAnswering({ name, connect }, { url, token });
+      const call = () => client.callTool({ name: 'billing_close' });
+      await approve(waitingId(await call()));
+      expect(textOf(await call())).toBe('closed');
+      waitingId(await call());
+      expect(runsOf(upstream.tokenId)).toEqual(['closed']);
+    },
+  );
+
   test('through tool search, the approval is of the real tool and its arguments', async () => {
     const virtual = await compose(await deploy());
     await api('PATCH', `/servers/${virtual.id}`, { toolSearch: true });
@@ -425,22 +487,27 @@ describe('another way to the tool', () => {
 });
 
 // It stops its database, so it has its own.
-test.runIf(TEST_STORES)('with the database down an approved call is refused and keeps its approval, and others run', async () => {
-  await using cleanup = new AsyncDisposableStack();
-  const services = cleanup.adopt(await startServices(), (started) => started.stop());
-  await using own = await startStack({ stores: services, env: { FUSEGATE_EGRESS_ALLOW_PRIVATE: '127.0.0.1/32' } });
-  const server = await own.deploy(code);
-  const person = await addPerson(own, server.tenantId, 'admin');
-  bodyOf(await own.api('PUT', `/servers/${server.id}/policy`, { callApprovals: [{ verbs: ['mutation'] }] }));
-  await server.call('billing_list');
-  bodyOf(await person.api('POST', `/tenants/${server.tenantId}/call-approvals/${waitingId(await refund(server))}/approve`));
-  const retry = () => server.rpc('tools/call', { name: 'billing_refund', arguments: REFUND });
+test.runIf(TEST_STORES)(
+  'with the database down an approved call is refused and keeps its approval, and others run',
+  async () => {
+    await using cleanup = new AsyncDisposableStack();
+    const services = cleanup.adopt(await startServices(), (started) => started.stop());
+    await using own = await startStack({ stores: services, env: { FUSEGATE_EGRESS_ALLOW_PRIVATE: '127.0.0.1/32' } });
+    const server = await own.deploy(code);
+    const person = await addPerson(own, server.tenantId, 'admin');
+    bodyOf(await own.api('PUT', `/servers/${server.id}/policy`, { callApprovals: [{ verbs: ['mutation'] }] }));
+    await server.call('billing_list');
+    bodyOf(
+      await person.api('POST', `/tenants/${server.tenantId}/call-approvals/${waitingId(await refund(server))}/approve`),
+    );
+    const retry = () => server.rpc('tools/call', { name: 'billing_refund', arguments: REFUND });
 
-  await services.postgres.stop('SIGINT');
-  expect((await retry()).status).toBe(503);
-  expect(textOf(await server.call('billing_list'))).toBe('listed');
-  expect(runsOf(server.tokenId)).toEqual([]);
-  await services.postgres.start();
-  await expect.poll(async () => (await retry()).status, patiently).toBe(200);
-  expect(runsOf(server.tokenId)).toEqual([REFUND]);
-});
+    await services.postgres.stop('SIGINT');
+    expect((await retry()).status).toBe(503);
+    expect(textOf(await server.call('billing_list'))).toBe('listed');
+    expect(runsOf(server.tokenId)).toEqual([]);
+    await services.postgres.start();
+    await expect.poll(async () => (await retry()).status, patiently).toBe(200);
+    expect(runsOf(server.tokenId)).toEqual([REFUND]);
+  },
+);

@@ -15,6 +15,7 @@ export type CallApprovalScope = Decider & { tenantId: string; callApprovalId: st
 
 export const reviewSchema = callApprovalSchema.extend({
   argumentsJson: z.string().nullable().describe('As they will run. Only while it waits, and only for an approver'),
+  makerName: z.string().nullable().describe('Of the person who made the token that called'),
   isRedacted: z.boolean().describe('Whether DLP changed the arguments that the caller sent'),
   sameCallRanAt: timeSchema.nullable().describe('When this very call last ran, on an earlier approval'),
   whyNotYou: z.string().nullable().describe('Null when you may approve it'),
@@ -35,10 +36,14 @@ export async function review(deps: Deps, scope: CallApprovalScope): Promise<z.ou
   const earlier = await deps.db.asTenant(tenantId, (tx) =>
     tx.callApproval.aggregate({ where: { tenantId, fingerprint, id: { lt: id } }, _max: { usedAt: true } }),
   );
+  const { kind, personId } = described.caller;
+  const maker =
+    kind === 'token' && personId ? await deps.db.unscoped.person.findUnique({ where: { id: personId } }) : null;
   const isReadable = ciphertext && described.status === 'waiting' && !whyNotYou;
   return {
     ...described,
     argumentsJson: isReadable ? deps.keyring.decrypt(argumentsPlace(request), ciphertext) : null,
+    makerName: maker?.name ?? null,
     isRedacted,
     sameCallRanAt: earlier._max.usedAt,
     whyNotYou,

@@ -3,7 +3,9 @@ import { Redirect, Route, Switch, useLocation, useRoute } from 'wouter';
 import { ApiError } from '../api/client.ts';
 import { useAll, useApi } from '../api/queries.ts';
 import { ACCOUNT_PAGES, OPERATOR_PAGES } from '../pages/index.ts';
+import { Code } from '../ui/code.tsx';
 import { Dialogs } from '../ui/dialog.tsx';
+import { Page } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Toasts } from '../ui/toast.tsx';
 import { Boundary } from './boundary.tsx';
@@ -14,6 +16,18 @@ import { Sidebar } from './sidebar.tsx';
 import { signInUrl, tenantPath } from './urls.ts';
 
 const LAST_TENANT = 'fusegate.tenant';
+
+/** An agent gives the link to its user, who may have no part in the tenant's dashboard. */
+function ForAnApprover(): ReactNode {
+  return (
+    <Page
+      title="This link is for an approver"
+      description="Send it to one of the tenant's admins. Once they have approved the call, tell your agent to go on."
+    >
+      <Code label="link">{window.location.href}</Code>
+    </Page>
+  );
+}
 
 function Shell(): ReactNode {
   const me = useMe();
@@ -47,6 +61,9 @@ function Shell(): ReactNode {
         <Boundary location={location}>
           <Switch>
             <Route path="/">{me.operator ? <Loaded query={everyTenant}>{() => home}</Loaded> : home}</Route>
+            {!me.operator && inUrl !== tenantId && (
+              <Route path="/tenants/:tenantId/call-approvals/:callApprovalId" component={ForAnApprover} />
+            )}
             <Route path="/tenants/:tenantId/*?">{inUrl && <TenantFrame key={inUrl} tenantId={inUrl} />}</Route>
             {me.operator && (
               <Route path="/operator/*?">

@@ -121,6 +121,7 @@ function Shown({ review }: { review: Review }): ReactNode {
         facts={{
           Status: <CallApprovalStatus status={status} />,
           Caller: <Caller caller={review.caller} />,
+          'Token made by': review.makerName,
           [route.length > 1 ? 'Servers' : 'Server']: stops,
           Asked: <Time value={review.createdAt} exact />,
           Expires: (status === 'waiting' || status === 'approved') && <Time value={review.expiresAt} />,
