@@ -3,13 +3,13 @@ import * as z from 'zod';
 import { serverScopeOf } from '../access/guard.ts';
 import type { Deps } from '../deps.ts';
 import { listCredentials } from '../releases/credentials.ts';
-import { loadManifest } from '../releases/release.ts';
+import { loadOffered } from '../virtual/tools.ts';
 import { serverPath, type Api } from './shapes.ts';
 
 const { name, version, instructions, tools, prompts, resources, resourceTemplates, credentials } = manifestSchema.shape;
 
 const offerSchema = z.object({
-  deploymentId: z.uuid().nullable().describe('Null, with every list empty, while nothing is deployed'),
+  deploymentId: z.uuid().nullable().describe('Null while nothing is deployed, and for a virtual server'),
   connector: z.object({ name, version, instructions }).nullable(),
   tools,
   prompts: prompts.unwrap(),
@@ -37,8 +37,8 @@ export function addOfferRoutes(api: Api, { db }: Deps): void {
       return db.asTenant(tenantId, async (tx) => {
         const { activeDeploymentId: deploymentId } = await tx.server.findUniqueOrThrow({ where: { id: serverId } });
         const empty = { deploymentId, tools: [], prompts: [], resources: [], resourceTemplates: [] };
-        if (!deploymentId) return { ...empty, connector: null, credentials: [] };
-        const manifest = await loadManifest(tx, deploymentId);
+        const manifest = await loadOffered(tx, serverId);
+        if (!manifest) return { ...empty, connector: null, credentials: [] };
         return {
           ...empty,
           ...manifest,

@@ -8,7 +8,8 @@ import * as z from 'zod';
 import { notFound } from '../access/guard.ts';
 import { timeSchema } from '../api/shapes.ts';
 import type { Deps } from '../deps.ts';
-import { loadManifest } from './release.ts';
+import { loadOffered } from '../virtual/tools.ts';
+import { listWaysIn, type WayIn } from '../virtual/ways-in.ts';
 
 export const granteeSchema = z.object({
   id: z.uuid().describe('Of the token, or of the entry on the access list'),
@@ -21,7 +22,8 @@ export const granteeSchema = z.object({
   lastUsedAt: timeSchema.nullable().describe('Known of tokens only'),
 });
 
-type Grantee = z.output<typeof granteeSchema>;
+/** One with a `way` is a virtual server's, and reaches this server's tools under their names there. */
+type Grantee = z.output<typeof granteeSchema> & { way?: WayIn };
 
 interface Review {
   serverName: string;
@@ -69,18 +71,24 @@ async function listEntries(unscoped: Tx, where: { tenantId: string; serverId: st
 }
 
 export async function loadReview({ db, now }: Deps, tenantId: string, serverId: string): Promise<Review> {
-  const { serverName, tokens, tools } = await db.asTenant(tenantId, async (tx) => {
+  const { serverName, ways, tools } = await db.asTenant(tenantId, async (tx) => {
     const server = await tx.server.findUnique({ where: { id: serverId } });
     if (!server) throw notFound('server');
-    return {
-      serverName: server.name,
-      tokens: await listTokens(tx, serverId, new Date(now())),
-      tools: server.activeDeploymentId ? (await loadManifest(tx, server.activeDeploymentId)).tools : [],
-    };
+    const { tools: offered = [] } = (await loadOffered(tx, serverId)) ?? {};
+    return { serverName: server.name, ways: await listWaysIn(tx, serverId), tools: offered };
   });
+  const listGrantees = async (id: string): Promise<Grantee[]> => [
+    ...(await listEntries(db.unscoped, { tenantId, serverId: id })),
+    ...(await db.asTenant(tenantId, (tx) => listTokens(tx, id, new Date(now())))),
+  ];
+  const grantees = await listGrantees(serverId);
+  for (const way of ways) {
+    for (const grantee of await listGrantees(way.id))
+      grantees.push({ ...grantee, way, detail: [grantee.detail, `through ${way.name}`].filter(Boolean).join(', ') });
+  }
   return {
     serverName,
-    grantees: [...(await listEntries(db.unscoped, { tenantId, serverId })), ...tokens],
+    grantees,
     tools: tools.toSorted((a, b) => (a.listing.name < b.listing.name ? -1 : 1)),
   };
 }
@@ -90,7 +98,11 @@ export async function* reviewTools(tools: ManifestTool[], grantees: Grantee[]): 
   const grants = grantees.map((grantee) => ({ grantee, matches: compilePatterns(grantee.patterns) }));
   for (const { id, listing } of tools) {
     const tool = { id, name: listing.name, readOnly: listing.annotations?.readOnlyHint === true };
-    const allowed = grants.filter(({ grantee, matches }) => (tool.readOnly || !grantee.readOnly) && matches(tool));
+    const allowed = grants.filter(
+      ({ grantee, matches }) =>
+        (tool.readOnly || !grantee.readOnly) &&
+        (grantee.way ? grantee.way.aliases.get(tool.name)?.some(matches) : matches(tool)),
+    );
     yield { ...tool, grantees: allowed.map(({ grantee }) => grantee) };
     await setImmediate();
   }

@@ -8,6 +8,7 @@ import { INPUT_WAIT_MS } from '../protocol/request-state.ts';
 import { clientKey } from '../protocol/session.ts';
 import { mayUse } from '../protocol/lists.ts';
 import { resolve, type Ask } from '../resolve.ts';
+import { firstStop, isWithdrawn, runnerOf, type Stop } from '../virtual/route.ts';
 import type { Visit } from '../visit.ts';
 import type { Relayed, Watch, Watcher } from './watch.ts';
 
@@ -28,6 +29,8 @@ export class OpenCall implements Watcher {
   readonly #deps: OpenCallDeps;
   readonly #request: McpRequest;
   readonly #ask: Ask;
+  /** Where it began, if that was on a virtual server. */
+  readonly #first: Stop | undefined;
   readonly #aborter = new AbortController();
   #client: string | undefined;
   #hasAsked = false;
@@ -39,6 +42,7 @@ export class OpenCall implements Watcher {
     this.#deps = deps;
     this.#request = request;
     this.#ask = ask;
+    this.#first = firstStop(visit.server, ask);
   }
 
   get signal(): AbortSignal {
@@ -58,7 +62,9 @@ export class OpenCall implements Watcher {
     const { agent, server } = this.visit;
     // An offer that a new deployment has dropped finishes on the old code.
     const offer = resolve(server, this.#ask)?.offer;
-    if (offer && !mayUse(agent, server, offer)) this.end(new Fault('forbidden', 'Your access to this was withdrawn.'));
+    const isLost = this.#first && isWithdrawn(this.#first, server, agent.principal.id);
+    if (isLost || (offer && !mayUse(agent, server, offer)))
+      this.end(new Fault('forbidden', 'Your access to this was withdrawn.'));
   }
 
   onRelayed(message: Relayed): void {
@@ -71,7 +77,8 @@ export class OpenCall implements Watcher {
 
   readonly onNotice = (notice: CallNotice): void => {
     if (notice.method === 'notifications/resources/updated') {
-      void this.#deps.watch.relay({ kind: 'updated', serverId: this.visit.server.id, uri: notice.params.uri });
+      const { id: serverId } = runnerOf(this.#first?.server ?? this.visit.server, this.#ask);
+      void this.#deps.watch.relay({ kind: 'updated', serverId, uri: notice.params.uri });
     } else this.delivery = (this.delivery ?? Promise.resolve()).then(() => this.#deliver(notice));
   };
 

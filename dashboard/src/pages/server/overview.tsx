@@ -14,6 +14,7 @@ import { formatCount } from '../../ui/format.ts';
 import { Card, Notice, Switcher } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Facts, Quiet, Time } from '../../ui/text.tsx';
+import { VirtualMembers } from './members.tsx';
 
 const FIRST_TOKEN_LIFE_MS = 90 * 86_400_000;
 
@@ -155,12 +156,13 @@ function Connect(): ReactNode {
 }
 
 export function Overview(): ReactNode {
-  const { activeDeploymentId } = useServer();
+  const { activeDeploymentId, kind } = useServer();
   return (
     <>
       <StopNotice />
       <HoldNotice />
-      {activeDeploymentId ? <Serving deploymentId={activeDeploymentId} /> : <FirstDeploy />}
+      {kind === 'virtual' && <VirtualMembers />}
+      {activeDeploymentId ? <Serving deploymentId={activeDeploymentId} /> : kind === 'hosted' && <FirstDeploy />}
       <Traffic />
       <Connect />
     </>
