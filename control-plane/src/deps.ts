@@ -1,4 +1,4 @@
-import type { AuditStream, Keyring, Log, Notices } from '@fusegate/platform';
+import type { AuditStream, Keyring, Lease, Log, Notices } from '@fusegate/platform';
 import type { Egress } from '@fusegate/platform/egress';
 import type { Health } from '@fusegate/platform/telemetry';
 import type { Database } from '@fusegate/prisma';
@@ -9,6 +9,7 @@ export interface Deps {
   keyring: Keyring;
   egress: Egress;
   notices: Notices;
+  lease: Lease;
   auditStreams: AuditStream[];
   sandbox: Pick<Sandbox, 'inspect'>;
   operatorTokenDigest: string;

@@ -54,7 +54,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
 
   const publicUrl = config.publicUrl ?? listener.url;
   const shared = { db, keyring, egress, publicUrl, now: Date.now, log };
-  const { notices, auditStreams } = backends;
+  const { notices, auditStreams, lease } = backends;
   if (roles.includes('jobs')) {
     opened.adopt(startSealer({ db, auditStreams, log }), (sealer) => sealer.stop());
     opened.use(startAuditUpkeep(shared, backends.jobs));
@@ -83,7 +83,15 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   addMetricsRoute(app, { readMetrics, operatorTokenDigest });
   await otel?.report(readMetrics);
 
-  const controlPlaneDeps = { ...shared, sandbox, notices, auditStreams, operatorTokenDigest, readHealth: health.read };
+  const controlPlaneDeps = {
+    ...shared,
+    sandbox,
+    notices,
+    lease,
+    auditStreams,
+    operatorTokenDigest,
+    readHealth: health.read,
+  };
   const draining = new AbortController();
   const gatewayDeps = {
     ...shared,
