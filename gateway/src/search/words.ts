@@ -2,7 +2,7 @@
 import { stemmer } from 'stemmer';
 
 const RUNS = /[\p{L}\p{N}\p{M}]+/gu;
-const CAMEL_HUMP = /(?<=\p{Ll}{2})(?=\p{Lu})/gu;
+const CAMEL_HUMP = /(?<=\p{Ll}{2})(?=\p{Lu})|(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll}{2})/u;
 const WITHOUT_SPACES = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 const ACCENTS = /[\u0300-\u036f]/g;
 const MAX_WORD_CHARS = 40;
@@ -19,18 +19,20 @@ const PARTICLES = new Set(['up', 'down', 'in', 'out', 'on', 'off', 'back']);
 
 const segmenter = new Intl.Segmenter('und', { granularity: 'word' });
 
-function segment(run: string): string[] {
-  return WITHOUT_SPACES.test(run) ? Array.from(segmenter.segment(run), (part) => part.segment) : [run];
+function splitRun(run: string): string[] {
+  if (WITHOUT_SPACES.test(run)) return Array.from(segmenter.segment(run), ({ segment }) => segment);
+  const parts = run.split(CAMEL_HUMP);
+  // The whole counts too, so that `GitHub` finds `github`.
+  return parts.length > 1 ? [run, ...parts] : parts;
 }
 
 /** In lower case and without accents. An English word is reduced to its stem. */
 export function toWords(text: string): string[] {
   // One character can stand for eighteen.
   const plain = text.normalize('NFKC').slice(0, 2 * text.length + MAX_WORD_CHARS);
-  const runs = plain.replaceAll(CAMEL_HUMP, ' ').toLowerCase().match(RUNS) ?? [];
-  const words = runs
-    .flatMap(segment)
-    .map((word) => word.normalize('NFD').replaceAll(ACCENTS, '').slice(0, MAX_WORD_CHARS));
+  const words = (plain.match(RUNS) ?? [])
+    .flatMap(splitRun)
+    .map((word) => word.toLowerCase().normalize('NFD').replaceAll(ACCENTS, '').slice(0, MAX_WORD_CHARS));
   let previous = '';
   return words.flatMap((word) => {
     if (PARTICLES.has(word)) return previous ? `${previous}-${word}` : [];

@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ManifestTool } from '@fusegate/sdk/contracts';
+import { withTools, type Code } from '../../e2e/bundles.ts';
 
 /** `?` reads, `+` adds and `!` changes or destroys. */
 const TOOL = /^([?+!]) (\w+)\((.*?)\) (.+)$/;
@@ -43,4 +44,22 @@ export function readQueries(set: 'held-out' | 'tuning'): { tool: string; query: 
     tool: line.slice(0, line.indexOf(' ')),
     query: line.slice(line.indexOf(' ') + 1),
   }));
+}
+
+/** Copies of the catalogue under other names, so that every word is in as large a share of the tools. */
+export function repeatTools(times: number): ManifestTool[] {
+  return Array.from({ length: times }, (_, copy) => (copy ? `c${copy}` : '')).flatMap((prefix) =>
+    readTools().map(({ id, listing }) => ({ id: prefix + id, listing: { ...listing, name: prefix + listing.name } })),
+  );
+}
+
+/** A connector whose tools answer with their own ids. */
+export function toConnector(tools: ManifestTool[]): Code {
+  return withTools(`...${JSON.stringify(tools)}.map(({ id, listing: { description, annotations, inputSchema } }) => {
+    const verb = annotations.readOnlyHint ? 'query' : annotations.destructiveHint ? 'mutation' : 'action';
+    return Object.keys(inputSchema.properties)
+      .reduce((tool, name) => tool[inputSchema.required.includes(name) ? 'withString' : 'withOptionalString'](name), f[verb](id))
+      .describe(description)
+      .handle(() => id);
+  })`);
 }

@@ -26,10 +26,12 @@ function Trial({ tools }: { tools: Tool[] }): ReactNode {
   // Here the name is a real tool's, which a trial must not run.
   if (tools.some(({ id, listing }) => id === SEARCH_TOOL || listing.name === SEARCH_TOOL)) return null;
   return (
-    <Card title="Try a search" description="It runs as you, and finds only what you may call.">
-      <Form submit="Search" onSubmit={(values) => search(values.text('query'))} onDone={setFound}>
-        <Input name="query" label="What an agent wants to do" placeholder="refund a payment" maxLength={500} />
-      </Form>
+    <>
+      <Card title="Try a search" description="It runs as you, and finds only what you may call.">
+        <Form submit="Search" onSubmit={(values) => search(values.text('query'))} onDone={setFound}>
+          <Input name="query" label="What an agent wants to do" placeholder="refund a payment" maxLength={500} />
+        </Form>
+      </Card>
       <div aria-live="polite">
         {found && (
           <Table
@@ -43,7 +45,7 @@ function Trial({ tools }: { tools: Tool[] }): ReactNode {
           />
         )}
       </div>
-    </Card>
+    </>
   );
 }
 
