@@ -5,6 +5,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([
   ['calls', () => import('./calls.ts')],
   ['policy', () => import('./policy.ts')],
   ['virtual', () => import('./virtual.ts')],
+  ['search', () => import('./search.ts')],
   ['targets', () => import('./targets.ts')],
   ['wake', () => import('./wake.ts')],
   ['neighbours', () => import('./neighbours.ts')],

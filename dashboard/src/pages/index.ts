@@ -33,6 +33,7 @@ import { Logs } from './server/logs.tsx';
 import { Overview } from './server/overview.tsx';
 import { Playground } from './server/playground/page.tsx';
 import { PolicyPage } from './server/policy/page.tsx';
+import { ToolSearch } from './server/search.tsx';
 import { Secrets } from './server/secrets.tsx';
 import { ServerSettings } from './server/settings.tsx';
 import { Tokens } from './server/tokens.tsx';
@@ -69,6 +70,7 @@ export const TENANT_PAGES: PageEntry[] = [
 export const SERVER_TABS: PageEntry[] = [
   { path: 'overview', title: 'Overview', page: Overview },
   { path: 'tools', title: 'Tools', page: Tools },
+  { path: 'search', title: 'Search', page: ToolSearch },
   { path: 'playground', title: 'Playground', page: Playground },
   { path: 'deployments', title: 'Deployments', page: Deployments, kinds: ['hosted', 'remote'] },
   { path: 'deployments/:deploymentId', title: 'Deployment', page: DeploymentPage },
