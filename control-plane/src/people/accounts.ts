@@ -4,6 +4,7 @@ import { digestToken, mintToken } from '@fusegate/platform';
 import type { Link, Person, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import { lockMembership, lockPerson } from '../access/membership.ts';
+import { endAccounts, releaseAccounts } from '../accounts/ending.ts';
 import { asAuthor, INSTALLATION, recordAccountChange, recordChange, type Author } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { endConnections } from '../oauth/connections.ts';
@@ -92,14 +93,16 @@ export async function resetPassword(deps: Deps, link: Link & { person: Person },
   const passwordHash = await hashPassword(password);
   const { id: personId } = link.person;
   const actor = asAuthor(link.person);
-  const person = await deps.db.unscoped.$transaction(async (tx) => {
+  const { person, accounts } = await deps.db.unscoped.$transaction(async (tx) => {
     const changed = await tx.person.update({ where: { id: personId }, data: { passwordHash } });
     await spendLink(tx, link);
     await tx.identity.deleteMany({ where: { personId } });
     await signOutEverywhere(tx, actor, personId);
     await recordAccountChange(tx, actor, { type: 'person.password_reset', personId });
-    return changed;
+    // They could have connected an account of their own, to receive what the person's agents write.
+    return { person: changed, accounts: await endAccounts(tx, { actor, where: { personId }, reason: 'password_reset' }) };
   });
   await deps.notices.announce(personId);
+  await releaseAccounts(deps, accounts);
   return person;
 }

@@ -7,6 +7,7 @@ import { notFound, type TenantScope } from '../access/guard.ts';
 import { endHandedOut, hasLostRole } from '../access/handed-out.ts';
 import { requireRole } from '../access/roles.ts';
 import { lockMembership, lockPerson } from '../access/membership.ts';
+import { endAccounts, releaseAccounts } from '../accounts/ending.ts';
 import { recordChange, type Author } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { endConnections, toServersOf } from '../oauth/connections.ts';
@@ -24,14 +25,14 @@ export async function addMember(
   return true;
 }
 
-/** A null role removes the member, and with them their access entries, connected agents, tokens and invitations. */
+/** A null role removes the member, and with them their access entries, connected agents and accounts, tokens and invitations. */
 export async function changeMember(
   deps: Deps,
   scope: TenantScope,
   { personId, role }: { personId: string; role: Role | null },
 ): Promise<void> {
   const { actor, tenantId } = scope;
-  const tokenIds = await deps.db.unscoped.$transaction(async (tx) => {
+  const { tokenIds, accounts } = await deps.db.unscoped.$transaction(async (tx) => {
     await lockMembership(tx, tenantId);
     await lockPerson(tx, personId);
     // Or an admin could undo their own demotion, with a request that was waiting for the lock.
@@ -52,6 +53,7 @@ export async function changeMember(
     }
 
     const event = { personId, previousRole: member.role };
+    const ended = role ? [] : await endAccounts(tx, { actor, where: { tenantId, personId }, reason: 'member_removed' });
     if (role) {
       await tx.member.update({ where, data: { role } });
       await recordChange(tx, scope, { type: 'member.updated', role, ...event });
@@ -63,7 +65,8 @@ export async function changeMember(
       const theirs = { personId, ...(await toServersOf(tx, tenantId)) };
       await endConnections(tx, { actor, where: theirs, reason: 'member_removed' });
     }
-    return endHandedOut(deps, tx, actor, personId);
+    return { tokenIds: await endHandedOut(deps, tx, actor, personId), accounts: ended };
   });
   await Promise.all([personId, ...tokenIds].map((id) => deps.notices.announce(id)));
+  await releaseAccounts(deps, accounts);
 }

@@ -1,6 +1,8 @@
 import type { FastifyInstance } from 'fastify';
 import { addAccessListRoutes } from '../access/api/entries.ts';
 import { addIssuerRoutes } from '../access/api/issuers.ts';
+import { addAccountRoutes } from '../accounts/api/accounts.ts';
+import { addAccountPages } from '../accounts/pages.ts';
 import type { Api } from '../api/shapes.ts';
 import type { Deps } from '../deps.ts';
 import { servePages } from '../pages/routes.ts';
@@ -16,6 +18,7 @@ import { addSignInPages } from './pages/sign-in.ts';
 export function addPeopleRoutes(api: Api, deps: Deps): void {
   addMeRoutes(api, deps);
   addConnectionRoutes(api, deps);
+  addAccountRoutes(api, deps);
   addMemberRoutes(api, deps);
   addInvitationRoutes(api, deps);
   addSignInPolicyRoutes(api, deps);
@@ -29,4 +32,5 @@ export async function addPeoplePages(app: FastifyInstance, deps: Deps): Promise<
   await servePages(app, deps);
   addSignInPages(app, deps);
   addLinkPages(app, deps);
+  addAccountPages(app, deps);
 }

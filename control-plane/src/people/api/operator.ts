@@ -3,6 +3,7 @@ import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { actorOf, notFound, signInOf } from '../../access/guard.ts';
 import { endHandedOut } from '../../access/handed-out.ts';
+import { endAccounts, releaseAccounts } from '../../accounts/ending.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
 import type { Api } from '../../api/shapes.ts';
 import { recordAccountChange } from '../../audit/change.ts';
@@ -59,15 +60,18 @@ export function addOperatorRoutes(api: Api, deps: Deps): void {
       if (signInOf(request)?.person.id === id)
         throw new Fault('conflict', 'Ask another operator to change your account.');
       const actor = actorOf(request);
-      const { person, tokenIds } = await unscoped.$transaction(async (tx) => {
+      const { person, tokenIds, accounts } = await unscoped.$transaction(async (tx) => {
         const person = await tx.person.update({ where: { id }, data: request.body });
         await recordAccountChange(tx, actor, { type: 'person.updated', personId: id, changes: request.body });
         if (request.body.disabled) await signOutEverywhere(tx, actor, id);
         // Any open reset link may be one that they have seen.
         if (wasOperator && (person.disabled || !person.operator)) await tx.link.deleteMany();
-        return { person, tokenIds: await endHandedOut(deps, tx, actor, id) };
+        const ending = { actor, where: { personId: id }, reason: 'person_disabled' };
+        const accounts = person.disabled ? await endAccounts(tx, ending) : [];
+        return { person, accounts, tokenIds: await endHandedOut(deps, tx, actor, id) };
       });
       await Promise.all([id, ...tokenIds].map((each) => deps.notices.announce(each)));
+      await releaseAccounts(deps, accounts);
       return describePerson(person);
     },
   });

@@ -62,7 +62,7 @@ function resetPage(deps: Deps): FormPage {
       const { person } = await open(request);
       return {
         title: 'Choose a new password',
-        lead: 'This signs you out everywhere, disconnects your agents and unlinks single sign-on.',
+        lead: 'This signs you out everywhere, disconnects your agents and accounts, and unlinks single sign-on.',
         content: form('Save password', [emailField(person.email, html`readonly`), newPasswordField('New password')]),
       };
     },

@@ -20,12 +20,6 @@ export interface ClientDeps {
   now: () => number;
 }
 
-export function fetchFromProvider(egress: Egress, policy: EgressPolicy, timeoutMs: number): oidc.CustomFetch {
-  const fetch = egress.fetchFor(policy, { maxResponseBytes: MAX_RESPONSE_BYTES, timeoutMs });
-  // The library's own types for a request are narrower than those of `fetch`, and the same at run time.
-  return (url, init) => fetch(url, init as RequestInit);
-}
-
 /**
  * GitHub and Slack refuse with status 200, and some providers write null for what they leave out. An ID token is of no
  * use here, and a flaw in one must not cost the refresh token beside it.
@@ -56,10 +50,11 @@ export function openClient(
     authorization_response_iss_parameter_supported: terms.namesIssuer,
   };
   const client = new oidc.Configuration(server, terms.clientId, undefined, secret ? withSecret(secret) : oidc.None());
-  const fetch = fetchFromProvider(egress, policy, TIMEOUT_SECONDS * 1000);
+  const fetch = egress.fetchFor(policy, { maxResponseBytes: MAX_RESPONSE_BYTES, timeoutMs: TIMEOUT_SECONDS * 1000 });
   client.timeout = TIMEOUT_SECONDS;
   client[oidc.customFetch] = async (url, init) => {
-    const response = await fetch(url, init);
+    // The library's own types for a request are narrower than those of `fetch`, and the same at run time.
+    const response = await fetch(url, init as RequestInit);
     return init.body instanceof URLSearchParams && init.body.has('grant_type') ? conform(response) : response;
   };
   // The egress guard decides where `http:` may go.

@@ -7,6 +7,8 @@ export const providerTermsSchema = z.object({
   issuer: z.string().optional(),
   /** Whether the issuer has promised to name itself in each authorization response (RFC 9207). */
   namesIssuer: z.boolean(),
+  /** Whether the issuer named the endpoints, and not an admin. */
+  isDiscovered: z.boolean(),
   authorizationUrl: z.string(),
   tokenUrl: z.string(),
   revocationUrl: z.string().optional(),

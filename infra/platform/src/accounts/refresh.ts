@@ -24,7 +24,8 @@ export interface RefreshDeps extends ClientDeps {
   log: Log;
 }
 
-async function record(tx: Tx, account: Account, event: { type: string; reason: string }): Promise<void> {
+/** For an event that no principal caused. */
+export async function recordMishap(tx: Tx, account: Account, event: { type: string; reason: string }): Promise<void> {
   const { id: accountId, tenantId, serverId, personId } = account;
   const events = formatEvent({ type: event.type, tenantId, serverId, accountId, personId, reason: event.reason });
   await tx.auditOutbox.createMany({ data: { tenantId, events } });
@@ -33,7 +34,7 @@ async function record(tx: Tx, account: Account, event: { type: string; reason: s
 function end({ db }: RefreshDeps, account: Account, reason: string): Promise<void> {
   return db.asTenant(account.tenantId, async (tx) => {
     const { count } = await tx.account.deleteMany({ where: { id: account.id, version: account.version } });
-    if (count > 0) await record(tx, account, { type: 'account.disconnected', reason });
+    if (count > 0) await recordMishap(tx, account, { type: 'account.disconnected', reason });
   });
 }
 
@@ -74,7 +75,7 @@ async function refreshAlone(deps: RefreshDeps, { id, tenantId, version }: Accoun
   } catch (error) {
     const reason = reasonOf(error);
     if (GRANT_ENDED.includes(reason)) return end(deps, account, 'invalid_grant').then(() => undefined);
-    await db.asTenant(tenantId, (tx) => record(tx, account, { type: 'account.refresh_failed', reason }));
+    await db.asTenant(tenantId, (tx) => recordMishap(tx, account, { type: 'account.refresh_failed', reason }));
     return reason;
   }
   if (await save(deps, account, tokens)) return undefined;
