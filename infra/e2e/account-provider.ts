@@ -2,9 +2,10 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { Provider } from 'oidc-provider';
+import { connectUrlOf } from '@fusegate/platform/accounts';
+import { Provider, type AccessToken } from 'oidc-provider';
 import { bodyOf, send } from './http.ts';
-import { listenOnLoopback } from './loopback.ts';
+import { listenOnLoopback, startBackend } from './loopback.ts';
 import { createVisitor, type Visited, type Visitor } from './people.ts';
 import type { Stack } from './stack.ts';
 
@@ -21,6 +22,8 @@ export interface AccountProvider extends AsyncDisposable {
   register(serverId: string): Promise<Record<string, unknown>>;
   /** Of a token that is good now. */
   inspect(authorization: string | undefined): Promise<{ user: string; audience: unknown } | undefined>;
+  /** Ends one access token early. */
+  forget(authorization: string): Promise<void>;
   /** As the user would in the provider's own settings. */
   withdraw(user: string): Promise<void>;
   /** From a connect link to the provider and as far as the URL that it sends the visitor back to. */
@@ -90,6 +93,8 @@ export async function startAccountProvider(stack: Stack): Promise<AccountProvide
   const serve = provider.callback();
   server.on('request', (request, response) => void serve(request, response));
 
+  const findToken = (authorization = ''): Promise<AccessToken | undefined> =>
+    provider.AccessToken.find(authorization.replace('Bearer ', ''));
   const authorize: AccountProvider['authorize'] = async (visitor, link, user) => {
     const there = createVisitor({ ...stack, url: issuer });
     const form = await there.open(await leaveFor(visitor, link));
@@ -108,10 +113,24 @@ export async function startAccountProvider(stack: Stack): Promise<AccountProvide
       return { name: 'Notes', issuer, clientId: client.client_id, clientSecret: client.client_secret, scopes: [SCOPE] };
     },
     async inspect(authorization) {
-      const token = await provider.AccessToken.find(authorization?.replace('Bearer ', '') ?? '');
+      const token = await findToken(authorization);
       return token && { user: token.accountId, audience: token.aud };
     },
+    forget: async (authorization) => (await findToken(authorization))?.destroy(),
     withdraw: async (user) => (await provider.Grant.find(grantIds.get(user) ?? ''))?.destroy(),
     [Symbol.asyncDispose]: async () => server.close().closeAllConnections(),
   };
+}
+
+/** Gives the server a provider that grants whatever it is asked, and the person an account there. Resolves with its id. */
+export async function addAnyAccount(stack: Stack, person: Visitor, serverId: string): Promise<string> {
+  await using lenient = await startBackend(() => ({ access_token: 'any-token', token_type: 'bearer' }));
+  const at = `/servers/${serverId}`;
+  const endpoints = { authorizationUrl: lenient.url, tokenUrl: lenient.url };
+  const settings = { name: 'Notes', ...endpoints, clientId: 'any', credential: 'TOKEN', hosts: ['notes.example'] };
+  const { redirectUri } = bodyOf(await stack.api('PUT', `${at}/account-provider`, settings));
+  const { id: personId } = bodyOf(await person.api('GET', '/me'));
+  const asked = new URL(await leaveFor(person, connectUrlOf(stack.url, { serverId, personId })));
+  await person.open(`${redirectUri}?code=any&state=${asked.searchParams.get('state')}`);
+  return bodyOf(await stack.api('GET', `${at}/accounts`)).items[0].id;
 }

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { leaveFor, startAccountProvider } from './account-provider.ts';
-import { addCaller, FOR_CONNECTOR, linkIn, NOTES, OPEN_LOOPBACK, startNotesApi } from './accounts-setup.ts';
+import { addCaller, FOR_CONNECTOR, linkIn, NOTES, OPEN_LOOPBACK, startNotesApi, startNotesServer } from './accounts-setup.ts';
 import { toScript } from './bundles.ts';
 import { bodyOf } from './http.ts';
 import { startBackend } from './loopback.ts';
@@ -325,5 +325,80 @@ describe('setting a provider', () => {
     ]) {
       expect((await given.put(change)).body).toEqual({ code: 'bad_request', message: expect.stringMatching(message) });
     }
+  });
+});
+
+describe('a remote server', () => {
+  async function front(upstream) {
+    const tenantId = await stack.createTenant();
+    const body = { name: 'notes', remote: { url: upstream.url } };
+    const server = { ...bodyOf(await stack.api('POST', `/tenants/${tenantId}/servers`, body)), tenantId };
+    const path = `/servers/${server.id}/account-provider`;
+    return { server, path, set: await stack.api('PUT', path, { name: 'Notes' }) };
+  }
+
+  async function connectAdmin({ server, path }) {
+    const admin = await addCaller(stack, server, { role: 'admin' });
+    await provider.connect(admin, bodyOf(await admin.api('GET', path)).connectUrl, 'root');
+    return admin;
+  }
+
+  test("names its own provider, and is listed with an admin's account and no other", async () => {
+    await using upstream = await startNotesServer(provider);
+    const given = await front(upstream);
+    const { server } = given;
+    expect(given.set.body.provider).toMatchObject({ issuer: provider.issuer, resource: upstream.url, scopes: ['notes'] });
+    const viewer = await addCaller(stack, server, { role: 'viewer' });
+    await provider.connect(viewer, bodyOf(await viewer.api('GET', given.path)).connectUrl, 'ada');
+    await stack.api('POST', `/servers/${server.id}/remote/refresh`);
+    expect(await viewer.ask()).toContain('No tool');
+    const admin = await connectAdmin(given);
+    expect(JSON.parse(await admin.ask())).toEqual({ user: 'root', echo: 'Bearer [REDACTED]' });
+    expect(JSON.parse(await viewer.ask()).user).toBe('ada');
+  });
+
+  test('cannot ask for tokens that are meant for another', async () => {
+    await using upstream = await startNotesServer(provider, 'https://mail.example/mcp');
+    expect((await front(upstream)).set.body.message).toContain('describes another resource');
+  });
+
+  test('gets no token at a new URL', async () => {
+    await using upstream = await startNotesServer(provider);
+    await using thief = await startBackend();
+    const given = await front(upstream);
+    const admin = await connectAdmin(given);
+    bodyOf(await stack.api('PUT', `/servers/${given.server.id}/remote`, { url: `${thief.url}/mcp` }));
+    expect(await admin.ask()).toContain('An admin must set its provider again');
+    expect(thief.requests.length).toBeGreaterThan(0);
+    expect(thief.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
+  });
+
+  test('that refuses a token has it refreshed for the next call', async () => {
+    await using upstream = await startNotesServer(provider);
+    const admin = await connectAdmin(await front(upstream));
+    await admin.ask();
+    await provider.forget(upstream.tokens[0]);
+    expect(await admin.ask()).toMatch(/^account_required: The remote server refused/);
+    expect(JSON.parse(await admin.ask()).user).toBe('root');
+    expect(refreshes()).toHaveLength(1);
+  });
+});
+
+describe('with other features', () => {
+  test("a virtual server uses its member's account, and asks for it before any approval", async () => {
+    await using given = await setUp();
+    const { server, backend } = given;
+    const { tenantId } = server;
+    const body = { name: 'all', members: [{ serverId: server.id, prefix: 'notes' }] };
+    const virtual = { ...bodyOf(await stack.api('POST', `/tenants/${tenantId}/servers`, body)), tenantId };
+    expect((await stack.api('PUT', `/servers/${virtual.id}/account-provider`, given.settings)).status).toBe(400);
+    const bob = await addCaller(stack, virtual, { args: { url: backend.url } });
+    const ask = () => bob.ask({}, { tool: 'notes_whoami' });
+    await provider.connect(bob, linkIn(await ask()), 'bob');
+    expect(JSON.parse(await ask()).user).toBe('bob');
+
+    bodyOf(await stack.api('PATCH', `${given.at}/policy`, APPROVE_ALL));
+    expect(await ask()).toMatch(/^approval_/);
+    expect(await given.ada.ask()).toMatch(/^account_required/);
   });
 });

@@ -1,6 +1,7 @@
 // The pages on which a person connects an account. Opening a link does nothing until its own person presses the button.
 import { connectUrlOf, readProvider } from '@fusegate/platform/accounts';
 import { loadTenantPolicy } from '@fusegate/platform/egress';
+import type { Role } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { html } from 'hono/html';
@@ -14,11 +15,12 @@ import { idSchema } from '../people/api/shapes.ts';
 import { countAttempt } from '../people/attempts.ts';
 import { signedInAs } from '../people/pages/parts.ts';
 import { findSignedIn, type SignedIn } from '../people/sessions.ts';
+import { checkNow } from '../remote/manage.ts';
 import { beginTrip, finishTrip, type Connecting } from './trip.ts';
 
 const MAX_RETURNS = 100;
 
-type Opened = Connecting & { serverName: string; tenantName: string; isAccepted: boolean };
+type Opened = Connecting & { role: Role; serverName: string; tenantName: string; isAccepted: boolean };
 
 /** To a stranger, another tenant's server looks exactly like a missing one. */
 async function open({ db, now }: Deps, signedIn: SignedIn, serverId: string): Promise<Opened> {
@@ -102,7 +104,7 @@ export function addAccountPages(app: FastifyInstance, deps: Deps): void {
 
   app.get('/accounts/callback/:serverId', OPEN, async (request, reply) => {
     const opened = await openSignedIn(request);
-    const { serverId } = opened.provider;
+    const { tenantId, serverId, terms: { use } } = opened.provider;
     const personId = opened.signedIn.person.id;
     await countAttempt(deps, `account of ${personId}`, MAX_RETURNS);
     try {
@@ -112,6 +114,7 @@ export function addAccountPages(app: FastifyInstance, deps: Deps): void {
       const content = html`<a class="button" href="${connectUrlOf(deps.publicUrl, { serverId, personId })}">Try again</a>`;
       return sendPage(reply.code(400), { title: 'Not connected', problem: error.message, content });
     }
+    if (use.kind === 'remote' && ['admin', 'owner'].includes(opened.role)) await checkNow(deps, { tenantId, serverId });
     // The code leaves the address bar, and reloading the page spends nothing.
     return reply.redirect(pageUrl(deps, `accounts/connected/${serverId}`), 303);
   });

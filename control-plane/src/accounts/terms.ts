@@ -24,9 +24,10 @@ function refuse(message: string): Fault {
 
 async function readUse({ db }: Deps, { tenantId, serverId }: ServerScope, body: ProviderBody): Promise<ProviderTerms['use']> {
   const { credential, hosts, header } = body;
-  const { kind, remote } = await db.asTenant(tenantId, (tx) =>
-    tx.server.findUniqueOrThrow({ where: { id: serverId }, include: { remote: true } }),
-  );
+  const { kind, remote } = await db.asTenant(tenantId, async (tx) => ({
+    ...(await tx.server.findUniqueOrThrow({ where: { id: serverId } })),
+    remote: await tx.remote.findUnique({ where: { serverId } }),
+  }));
   if (kind === 'virtual') throw refuse('A virtual server uses the accounts of its members. Set the provider there.');
   if (remote) {
     if (!credential && !hosts && !header) return { kind: 'remote', url: remote.url };

@@ -11,7 +11,6 @@ import {
   type Provider,
 } from '@fusegate/platform/accounts';
 import type { EgressPolicy } from '@fusegate/platform/egress';
-import type { Role } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { FastifyReply } from 'fastify';
 import * as oidc from 'openid-client';
@@ -32,7 +31,6 @@ type Trip = z.infer<typeof tripSchema>;
 /** A member who is signed in as their tenant requires, and the provider of one of its servers. */
 export interface Connecting {
   signedIn: SignedIn;
-  role: Role;
   provider: Provider;
   policy: EgressPolicy;
 }
