@@ -367,7 +367,7 @@ describe('a remote server', () => {
     await using thief = await startBackend();
     const given = await front(upstream);
     const admin = await connectAdmin(given);
-    bodyOf(await stack.api('PUT', `/servers/${given.server.id}/remote`, { url: `${thief.url}/mcp` }));
+    bodyOf(await stack.api('PATCH', `/servers/${given.server.id}/remote`, { url: `${thief.url}/mcp` }));
     expect(await admin.ask()).toContain('An admin must set its provider again');
     expect(thief.requests.length).toBeGreaterThan(0);
     expect(thief.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
@@ -397,7 +397,7 @@ describe('with other features', () => {
     await provider.connect(bob, linkIn(await ask()), 'bob');
     expect(JSON.parse(await ask()).user).toBe('bob');
 
-    bodyOf(await stack.api('PATCH', `${given.at}/policy`, APPROVE_ALL));
+    bodyOf(await stack.api('PUT', `${given.at}/policy`, { callApprovals: [{ verbs: ['query'] }] }));
     expect(await ask()).toMatch(/^approval_/);
     expect(await given.ada.ask()).toMatch(/^account_required/);
   });

@@ -114,7 +114,11 @@ export function addAccountPages(app: FastifyInstance, deps: Deps): void {
       const content = html`<a class="button" href="${connectUrlOf(deps.publicUrl, { serverId, personId })}">Try again</a>`;
       return sendPage(reply.code(400), { title: 'Not connected', problem: error.message, content });
     }
-    if (use.kind === 'remote' && ['admin', 'owner'].includes(opened.role)) await checkNow(deps, { tenantId, serverId });
+    const { role, signedIn } = opened;
+    if (use.kind === 'remote' && (role === 'admin' || role === 'owner')) {
+      const actor = { kind: 'member', id: personId, name: signedIn.person.name, tenantId, role, suspended: false } as const;
+      await checkNow(deps, { actor, tenantId, serverId });
+    }
     // The code leaves the address bar, and reloading the page spends nothing.
     return reply.redirect(pageUrl(deps, `accounts/connected/${serverId}`), 303);
   });

@@ -93,11 +93,8 @@ function Connected({ connectUrl }: Setup): ReactNode {
 }
 
 export function ServerAccounts(): ReactNode {
-  const { id: serverId, kind } = useServer();
+  const { id: serverId } = useServer();
   const query = useApi('GET /servers/{serverId}/account-provider', { serverId });
-  if (kind === 'virtual') {
-    return <Empty title="Its members hold the accounts" text="Set a provider on the hosted or remote server that needs it." />;
-  }
   return (
     <Loaded query={query}>
       {(setup) => (
