@@ -64,7 +64,9 @@ export async function startAccountProvider(stack: Stack): Promise<AccountProvide
     ttl: {
       // It rounds the time of issue down to a second.
       AccessToken: () => settings.lifeSeconds + 1,
-      ...Object.fromEntries(['Grant', 'IdToken', 'Interaction', 'RefreshToken', 'Session'].map((kind) => [kind, LONG_SECONDS])),
+      ...Object.fromEntries(
+        ['Grant', 'IdToken', 'Interaction', 'RefreshToken', 'Session'].map((kind) => [kind, LONG_SECONDS]),
+      ),
     },
     findAccount: (_ctx, sub) => ({ accountId: sub, claims: () => ({ sub }) }),
   });
@@ -79,7 +81,8 @@ export async function startAccountProvider(stack: Stack): Promise<AccountProvide
   provider.use(async (ctx, next) => {
     if (!ctx.path.startsWith('/interaction/')) return next();
     if (ctx.method === 'GET')
-      return void (ctx.body = '<form method="post"><label>User <input name="user"></label><button>Allow</button></form>');
+      return void (ctx.body =
+        '<form method="post"><label>User <input name="user"></label><button>Allow</button></form>');
     const accountId = new URLSearchParams(await text(ctx.req)).get('user') ?? '';
     const { params } = await provider.interactionDetails(ctx.req, ctx.res);
     const grant = new provider.Grant({ accountId, clientId: String(params.client_id) });

@@ -55,7 +55,11 @@ export async function startNotesServer(provider: AccountProvider, resource?: str
   server.on('request', (request, response) => {
     const { authorization: echo = '' } = request.headers;
     if (request.url === '/about') {
-      const metadata = { resource: resource ?? url, authorization_servers: [provider.issuer], scopes_supported: ['notes'] };
+      const metadata = {
+        resource: resource ?? url,
+        authorization_servers: [provider.issuer],
+        scopes_supported: ['notes'],
+      };
       return void response.setHeader('content-type', 'application/json').end(JSON.stringify(metadata));
     }
     void provider.inspect(echo).then(async (token) => {

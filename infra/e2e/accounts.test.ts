@@ -1,6 +1,14 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { leaveFor, startAccountProvider } from './account-provider.ts';
-import { addCaller, FOR_CONNECTOR, linkIn, NOTES, OPEN_LOOPBACK, startNotesApi, startNotesServer } from './accounts-setup.ts';
+import {
+  addCaller,
+  FOR_CONNECTOR,
+  linkIn,
+  NOTES,
+  OPEN_LOOPBACK,
+  startNotesApi,
+  startNotesServer,
+} from './accounts-setup.ts';
 import { toScript } from './bundles.ts';
 import { bodyOf } from './http.ts';
 import { startBackend } from './loopback.ts';
@@ -115,11 +123,21 @@ describe('connecting', () => {
   test('a provider in the manner of GitHub works: explicit endpoints, and refusals with status 200', async () => {
     const answers = [
       { access_token: 'gho_first_token', token_type: 'bearer', scope: 'repo,gist', refresh_token: null },
-      { access_token: 'ghu_second_token', token_type: 'bearer', expires_in: 0.001, refresh_token: 'ghr_1', id_token: 'x' },
+      {
+        access_token: 'ghu_second_token',
+        token_type: 'bearer',
+        expires_in: 0.001,
+        refresh_token: 'ghr_1',
+        id_token: 'x',
+      },
       { error: 'bad_refresh_token' },
     ];
     await using github = await startBackend(() => answers.shift());
-    await using given = await setUp({ issuer: undefined, authorizationUrl: `${github.url}/authorize`, tokenUrl: github.url });
+    await using given = await setUp({
+      issuer: undefined,
+      authorizationUrl: `${github.url}/authorize`,
+      tokenUrl: github.url,
+    });
     const { ada } = given;
     const link = linkIn(await ada.ask());
     async function connect() {
@@ -146,7 +164,12 @@ describe('a sealed token', () => {
     await given.connect(bob, 'bob');
     const hers = JSON.parse(await ada.ask());
     const token = given.lastToken().replace('Bearer ', '');
-    expect(hers).toEqual({ user: 'ada', own: expect.stringMatching(/^sealed_NOTES_TOKEN_/), echo: `Bearer ${hers.own}`, calls: 1 });
+    expect(hers).toEqual({
+      user: 'ada',
+      own: expect.stringMatching(/^sealed_NOTES_TOKEN_/),
+      echo: `Bearer ${hers.own}`,
+      calls: 1,
+    });
     expect(JSON.parse(await bob.ask())).toMatchObject({ user: 'bob', calls: 1 });
     expect(JSON.parse(await bob.ask({ token: hers.own })).user).toBeUndefined();
     expect(given.lastToken()).toBe(`Bearer ${hers.own}`);
@@ -154,7 +177,12 @@ describe('a sealed token', () => {
     const logs = async () => (await stack.api('GET', `${given.at}/logs`)).text;
     await expect.poll(logs, SOON).toContain('bob');
     const setup = await stack.api('GET', `${given.at}/account-provider`);
-    const told = JSON.stringify([await logs(), await given.listed(), await stack.events(given.server.tenantId), setup.text]);
+    const told = JSON.stringify([
+      await logs(),
+      await given.listed(),
+      await stack.events(given.server.tenantId),
+      setup.text,
+    ]);
     for (const secret of [token, given.settings.clientSecret]) expect(told + stack.node.output()).not.toContain(secret);
   });
 
@@ -192,7 +220,8 @@ describe('refreshing', () => {
     await using given = await setUp();
     const { ada, backend } = given;
     const nodes = TEST_STORES ? [stack.url, (await stack.addNode({ FUSEGATE_ROLES: 'gateway' })).url] : [stack.url];
-    const askAll = () => Promise.all(Array.from({ length: 40 }, (_, at) => ada.ask({}, { via: nodes[at % nodes.length] })));
+    const askAll = () =>
+      Promise.all(Array.from({ length: 40 }, (_, at) => ada.ask({}, { via: nodes[at % nodes.length] })));
     provider.settings.lifeSeconds = 2;
     await given.connect(ada, 'ada');
     for (const via of nodes) await ada.ask({}, { via });
@@ -231,7 +260,11 @@ describe('refreshing', () => {
   });
 
   test('one that ends after a disconnection brings nothing back', async () => {
-    await using given = await setUp({ issuer: undefined, authorizationUrl: `${provider.issuer}/auth`, tokenUrl: `${provider.issuer}/token` });
+    await using given = await setUp({
+      issuer: undefined,
+      authorizationUrl: `${provider.issuer}/auth`,
+      tokenUrl: `${provider.issuer}/token`,
+    });
     await expire(given);
     const gate = Promise.withResolvers();
     const arrived = vi.fn((resume) => gate.promise.then(resume));
@@ -302,9 +335,13 @@ describe('setting a provider', () => {
       { revocationUrl: given.backend.url },
       { authorizationUrl: `${provider.issuer}/auth`, tokenUrl: given.backend.url },
     ]) {
-      expect((await given.put({ ...change, clientSecret: undefined })).body.message).toMatch(/^clientSecret: is needed again/);
+      expect((await given.put({ ...change, clientSecret: undefined })).body.message).toMatch(
+        /^clientSecret: is needed again/,
+      );
     }
-    expect(bodyOf(await given.put({ name: 'Jottings', clientSecret: undefined })).provider).toMatchObject({ hasSecret: true });
+    expect(bodyOf(await given.put({ name: 'Jottings', clientSecret: undefined })).provider).toMatchObject({
+      hasSecret: true,
+    });
     bodyOf(await given.put({ name: 'Jottings' }));
     expect(await given.ada.ask()).toContain('"ada"');
   });
@@ -347,7 +384,11 @@ describe('a remote server', () => {
     await using upstream = await startNotesServer(provider);
     const given = await front(upstream);
     const { server } = given;
-    expect(given.set.body.provider).toMatchObject({ issuer: provider.issuer, resource: upstream.url, scopes: ['notes'] });
+    expect(given.set.body.provider).toMatchObject({
+      issuer: provider.issuer,
+      resource: upstream.url,
+      scopes: ['notes'],
+    });
     const viewer = await addCaller(stack, server, { role: 'viewer' });
     await provider.connect(viewer, bodyOf(await viewer.api('GET', given.path)).connectUrl, 'ada');
     await stack.api('POST', `/servers/${server.id}/remote/refresh`);
@@ -398,7 +439,7 @@ describe('with other features', () => {
     expect(JSON.parse(await ask()).user).toBe('bob');
 
     bodyOf(await stack.api('PUT', `${given.at}/policy`, { callApprovals: [{ verbs: ['query'] }] }));
-    expect(await ask()).toMatch(/^approval_/);
+    expect(await ask()).toMatch(/^call_awaits_approval/);
     expect(await given.ada.ask()).toMatch(/^account_required/);
   });
 });

@@ -87,14 +87,16 @@ export async function registerClient(
   redirectUri: string,
 ): Promise<z.infer<typeof registrationSchema>> {
   const advice = `Register ${redirectUri} there yourself, and give the client's id and secret.`;
-  if (!provider?.registration_endpoint) throw new Fault('bad_request', `clientId: is needed for this provider. ${advice}`);
+  if (!provider?.registration_endpoint)
+    throw new Fault('bad_request', `clientId: is needed for this provider. ${advice}`);
   const offered = provider.token_endpoint_auth_methods_supported;
   const client = {
     client_name: 'Fusegate',
     redirect_uris: [redirectUri],
     grant_types: ['authorization_code', 'refresh_token'],
     response_types: ['code'],
-    token_endpoint_auth_method: ['client_secret_post', 'client_secret_basic'].find((way) => offered.includes(way)) ?? 'none',
+    token_endpoint_auth_method:
+      ['client_secret_post', 'client_secret_basic'].find((way) => offered.includes(way)) ?? 'none',
   };
   try {
     const options = optionsFor(fetch, provider.algorithm);

@@ -33,7 +33,11 @@ export async function endAccounts(tx: Tx, { actor, where, reason }: Ending): Pro
   for (const [tenantId, theirs] of Map.groupBy(accounts, (account) => account.tenantId)) {
     const policy = policyOfTenant(await tx.tenant.findUniqueOrThrow({ where: { id: tenantId } }));
     for (const { id: accountId, serverId, personId } of theirs) {
-      await recordChange(tx, { actor, tenantId, serverId }, { type: 'account.disconnected', accountId, personId, reason });
+      await recordChange(
+        tx,
+        { actor, tenantId, serverId },
+        { type: 'account.disconnected', accountId, personId, reason },
+      );
     }
     ended.push(theirs.map((account) => ({ ...account, policy })));
   }

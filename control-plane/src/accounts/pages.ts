@@ -26,7 +26,7 @@ type Opened = Connecting & { role: Role; serverName: string; tenantName: string;
 async function open({ db, now }: Deps, signedIn: SignedIn, serverId: string): Promise<Opened> {
   const row = await db.unscoped.accountProvider.findUnique({ where: { serverId }, include: { server: true } });
   const standing = row && (await db.asTenant(row.tenantId, (tx) => readStanding(tx, row.tenantId, signedIn)));
-  if (!standing) throw new Fault('not_found', "This server takes no account, or you are not a member of its tenant.");
+  if (!standing) throw new Fault('not_found', 'This server takes no account, or you are not a member of its tenant.');
   if (standing.suspended) throw new Fault('forbidden', 'This tenant is suspended.');
   return {
     signedIn,
@@ -49,7 +49,13 @@ function askForConsent({ provider, serverName, tenantName }: Opened): Page {
   };
   const rows = Object.entries(facts)
     .filter(([, values]) => values.length > 0)
-    .map(([label, values]) => html`<div><dt>${label}</dt><dd>${values.join(', ')}</dd></div>`);
+    .map(
+      ([label, values]) =>
+        html`<div>
+          <dt>${label}</dt>
+          <dd>${values.join(', ')}</dd>
+        </div>`,
+    );
   const listing = use.kind === 'remote' && " While you are an admin, it may also be used to read the server's lists.";
   return {
     title: `Connect your ${provider.name} account`,
@@ -73,7 +79,9 @@ function connectPage(deps: Deps): FormPage {
       return { title: 'This link is for someone else', lead: 'Your own agent will give you one of your own.', footer };
     }
     const opened = await open(deps, signedIn, serverId);
-    return opened.isAccepted ? { opened, footer } : pageUrl(deps, 'sign-in', { next, tenant: opened.provider.tenantId });
+    return opened.isAccepted
+      ? { opened, footer }
+      : pageUrl(deps, 'sign-in', { next, tenant: opened.provider.tenantId });
   }
   return {
     async show(request) {
@@ -104,19 +112,32 @@ export function addAccountPages(app: FastifyInstance, deps: Deps): void {
 
   app.get('/accounts/callback/:serverId', OPEN, async (request, reply) => {
     const opened = await openSignedIn(request);
-    const { tenantId, serverId, terms: { use } } = opened.provider;
+    const {
+      tenantId,
+      serverId,
+      terms: { use },
+    } = opened.provider;
     const personId = opened.signedIn.person.id;
     await countAttempt(deps, `account of ${personId}`, MAX_RETURNS);
     try {
       await finishTrip(deps, reply, opened);
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
-      const content = html`<a class="button" href="${connectUrlOf(deps.publicUrl, { serverId, personId })}">Try again</a>`;
+      const content = html`<a class="button" href="${connectUrlOf(deps.publicUrl, { serverId, personId })}"
+        >Try again</a
+      >`;
       return sendPage(reply.code(400), { title: 'Not connected', problem: error.message, content });
     }
     const { role, signedIn } = opened;
     if (use.kind === 'remote' && (role === 'admin' || role === 'owner')) {
-      const actor = { kind: 'member', id: personId, name: signedIn.person.name, tenantId, role, suspended: false } as const;
+      const actor = {
+        kind: 'member',
+        id: personId,
+        name: signedIn.person.name,
+        tenantId,
+        role,
+        suspended: false,
+      } as const;
       await checkNow(deps, { actor, tenantId, serverId });
     }
     // The code leaves the address bar, and reloading the page spends nothing.

@@ -22,7 +22,11 @@ function refuse(message: string): Fault {
   return new Fault('bad_request', message);
 }
 
-async function readUse({ db }: Deps, { tenantId, serverId }: ServerScope, body: ProviderBody): Promise<ProviderTerms['use']> {
+async function readUse(
+  { db }: Deps,
+  { tenantId, serverId }: ServerScope,
+  body: ProviderBody,
+): Promise<ProviderTerms['use']> {
   const { credential, hosts, header } = body;
   const { kind, remote } = await db.asTenant(tenantId, async (tx) => ({
     ...(await tx.server.findUniqueOrThrow({ where: { id: serverId } })),
@@ -35,7 +39,12 @@ async function readUse({ db }: Deps, { tenantId, serverId }: ServerScope, body: 
   }
   if (!credential) throw refuse("credential: is needed, to say which of the connector's credentials an account fills");
   if (!hosts) throw refuse('hosts: is needed, to say where the token may go');
-  return { kind: 'hosted', credential, hosts: [...new Set(hosts)].sort(), header: header?.toLowerCase() ?? 'authorization' };
+  return {
+    kind: 'hosted',
+    credential,
+    hosts: [...new Set(hosts)].sort(),
+    header: header?.toLowerCase() ?? 'authorization',
+  };
 }
 
 /** `secret` is undefined where none was given and none was issued. */
@@ -61,7 +70,9 @@ export async function settleTerms(
   // Only a browser goes to the first, so it need not be in our reach. It is held to the same rule on `http:`.
   const dialled = [authorizationUrl.startsWith('https:') ? [] : authorizationUrl, tokenUrl, revocationUrl ?? []].flat();
   for (const url of dialled) {
-    await deps.egress.check(policy, endpointOf(new URL(url))).catch((error: Error) => Promise.reject(refuse(error.message)));
+    await deps.egress
+      .check(policy, endpointOf(new URL(url)))
+      .catch((error: Error) => Promise.reject(refuse(error.message)));
   }
 
   const client = body.clientId

@@ -72,7 +72,8 @@ function takeTrip(deps: Deps, reply: FastifyReply, connecting: Connecting, state
   }
   const { name, options } = describeCookie(deps, cookie.purpose);
   reply.clearCookie(name, options);
-  if (trip.providerId !== connecting.provider.id) throw new Fault('conflict', 'an admin changed the provider meanwhile');
+  if (trip.providerId !== connecting.provider.id)
+    throw new Fault('conflict', 'an admin changed the provider meanwhile');
   return trip;
 }
 
@@ -104,7 +105,9 @@ export async function finishTrip(deps: Deps, reply: FastifyReply, connecting: Co
     };
   } catch (error) {
     const reason = reasonOf(error);
-    await deps.db.asTenant(tenantId, (tx) => recordChange(tx, scope, { type: 'account.connect_failed', personId, reason }));
+    await deps.db.asTenant(tenantId, (tx) =>
+      recordChange(tx, scope, { type: 'account.connect_failed', personId, reason }),
+    );
     throw new Fault('bad_request', `Your ${provider.name} account was not connected: ${reason}.`);
   }
 
@@ -117,7 +120,13 @@ export async function finishTrip(deps: Deps, reply: FastifyReply, connecting: Co
     }
     const { count } = await tx.account.deleteMany({ where: { serverId, personId } });
     await tx.account.create({ data: { ...owner, ...granted } });
-    const event = { accountId: owner.id, personId, provider: provider.name, scopes: granted.scopes, replaced: count > 0 };
+    const event = {
+      accountId: owner.id,
+      personId,
+      provider: provider.name,
+      scopes: granted.scopes,
+      replaced: count > 0,
+    };
     await recordChange(tx, scope, { type: 'account.connected', ...event });
   });
   await deps.notices.announce(noticeOf(owner));

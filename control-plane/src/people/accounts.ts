@@ -100,7 +100,10 @@ export async function resetPassword(deps: Deps, link: Link & { person: Person },
     await signOutEverywhere(tx, actor, personId);
     await recordAccountChange(tx, actor, { type: 'person.password_reset', personId });
     // They could have connected an account of their own, to receive what the person's agents write.
-    return { person: changed, accounts: await endAccounts(tx, { actor, where: { personId }, reason: 'password_reset' }) };
+    return {
+      person: changed,
+      accounts: await endAccounts(tx, { actor, where: { personId }, reason: 'password_reset' }),
+    };
   });
   await deps.notices.announce(personId);
   await releaseAccounts(deps, accounts);

@@ -2,7 +2,7 @@
 // person: a connector gets a placeholder that no other isolate's policy knows, and a remote server gets it in a header.
 import { toFault, type Log } from '@fusegate/platform';
 import type { Provider, ProviderTerms } from '@fusegate/platform/accounts';
-import { placeholderOf, type SealedSecret } from '@fusegate/platform/egress';
+import { placeholderOf, type EgressPolicy } from '@fusegate/platform/egress';
 import { createMasker, Fault, type Principal } from '@fusegate/sdk/contracts';
 import { SdkHttpError } from '@modelcontextprotocol/client';
 import type { Release } from '../directory/release.ts';
@@ -19,6 +19,8 @@ interface Acting {
 }
 
 type Use<Kind> = Extract<ProviderTerms['use'], { kind: Kind }>;
+
+type SealedSecret = NonNullable<EgressPolicy['secrets']>[number];
 
 const seals = new WeakMap<Account, SealedSecret>();
 const releases = new WeakMap<Account, { shared: Release; own: Release }>();
@@ -55,7 +57,8 @@ function withOwnHeader(shared: Release, { accounts, provider, account }: Acting,
   const { upstream, mask: maskSecrets } = shared;
   const url = upstream && new URL(upstream.url);
   if (!upstream || !url || url.origin + url.pathname !== use.url) {
-    const message = "This server's URL is not the one that accounts were connected for. An admin must set its provider again.";
+    const message =
+      "This server's URL is not the one that accounts were connected for. An admin must set its provider again.";
     throw new Fault('account_required', message);
   }
   const { row, tokens } = account;
@@ -90,16 +93,19 @@ function releaseOf(shared: Release, acting: Acting): Release {
 /** Never rejects. */
 export async function actFor<Cleared extends { route: Route; release: Release }>(
   { accounts, log }: { accounts: Accounts; log: Log },
-  principal: Principal,
-  provider: Provider,
   cleared: Cleared,
+  { provider, principal }: { provider: Provider; principal: Principal },
 ): Promise<Cleared | { fault: Fault }> {
   if (principal.kind !== 'person') {
     const message = `This server acts with each person's own ${provider.name} account, and a token has none. Connect the agent by signing in instead.`;
     return { fault: new Fault('account_required', message) };
   }
   try {
-    const release = releaseOf(cleared.release, { accounts, provider, account: await accounts.find(provider, principal.id) });
+    const release = releaseOf(cleared.release, {
+      accounts,
+      provider,
+      account: await accounts.find(provider, principal.id),
+    });
     return { ...cleared, release, route: { ...cleared.route, runner: { ...cleared.route.runner, release } } };
   } catch (error) {
     return { fault: toFault(error, log) };

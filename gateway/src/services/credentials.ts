@@ -1,5 +1,5 @@
 // Sorts a server's secrets by who may see them. A sealed value stays with the host, and its guest gets a placeholder.
-import { CLIENT_KEY_NAME, type Keyring } from '@fusegate/platform';
+import type { Keyring } from '@fusegate/platform';
 import {
   parseConnectionString,
   placeholderOf,
@@ -7,7 +7,7 @@ import {
   type DatabaseAddress,
   type EgressPolicy,
 } from '@fusegate/platform/egress';
-import type { ClientCertificate, Secret } from '@fusegate/prisma';
+import type { Secret } from '@fusegate/prisma';
 import type { Manifest } from '@fusegate/sdk/contracts';
 
 export interface MissingCredential {
@@ -49,11 +49,6 @@ export function readCredentials(
     .filter(([name, { required }]) => required && !named.has(name))
     .map(([name]) => ({ name, advice: adviseToSet(serverId, name) }));
   return credentials;
-}
-
-export function readClientCertificate(keyring: Keyring, row: ClientCertificate): EgressPolicy['certificate'] {
-  const key = keyring.decrypt({ ...row, name: CLIENT_KEY_NAME }, row.ciphertext);
-  return { id: row.id, hosts: row.hosts, cert: row.chain, key };
 }
 
 /** A connector knows which credential it lacked, and only the gateway knows where that is set. */

@@ -14,7 +14,11 @@ const accountsSchema = pageSchema(accountSchema);
 
 type Whose = { personId: string } | { serverId: string };
 
-async function list({ db }: Deps, query: z.infer<typeof pageQuery>, whose: Whose): Promise<z.output<typeof accountsSchema>> {
+async function list(
+  { db }: Deps,
+  query: z.infer<typeof pageQuery>,
+  whose: Whose,
+): Promise<z.output<typeof accountsSchema>> {
   const include = { member: { select: { person: true } }, provider: { select: { name: true, server: true } } };
   const { items, nextCursor } = await readPage(query, whose, (page) =>
     db.unscoped.account.findMany({ ...page, include, omit: { tokens: true } }),
@@ -64,7 +68,11 @@ export function addAccountRoutes(api: Api, deps: Deps): void {
 
   api.delete('/servers/:serverId/accounts/:accountId', {
     config: { needs: 'admin' },
-    schema: { summary: "Disconnect someone's account", params: serverPath.extend(accountPath.shape), response: NO_CONTENT },
+    schema: {
+      summary: "Disconnect someone's account",
+      params: serverPath.extend(accountPath.shape),
+      response: NO_CONTENT,
+    },
     async handler(request, reply) {
       const { actor, serverId } = serverScopeOf(request);
       await disconnect(deps, actor, { id: request.params.accountId, serverId });

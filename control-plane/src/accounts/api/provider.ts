@@ -95,7 +95,11 @@ export function addAccountProviderRoutes(api: Api, deps: Deps): void {
 
   api.delete('/servers/:serverId/account-provider', {
     config: { needs: 'admin' },
-    schema: { summary: "Remove a server's provider, and every account at it", params: serverPath, response: NO_CONTENT },
+    schema: {
+      summary: "Remove a server's provider, and every account at it",
+      params: serverPath,
+      response: NO_CONTENT,
+    },
     async handler(request, reply) {
       const scope = serverScopeOf(request);
       const ended = await db.asTenant(scope.tenantId, async (tx) => {

@@ -13,7 +13,9 @@ export const endpointSchema = z
   .trim()
   .pipe(httpUrlSchema)
   .refine((url) => !/#|^[^/]*\/\/[^/]*@/.test(url), 'must hold no credentials and no fragment');
-export const scopesSchema = z.array(z.string().regex(/^[!#-[\]-~]{1,500}$/, 'must be one scope, without spaces')).max(100);
+export const scopesSchema = z
+  .array(z.string().regex(/^[!#-[\]-~]{1,500}$/, 'must be one scope, without spaces'))
+  .max(100);
 export const clientTextSchema = z
   .string()
   .trim()

@@ -122,7 +122,13 @@ export function ProviderForm({ provider }: { provider: Provider | null }): React
       <Input name="name" label="Name" placeholder="GitHub" defaultValue={provider?.name} />
       <Switcher label="How to find the provider" choices={choices} value={source ?? 'Issuer'} onChange={setSource} />
       {source === 'Issuer' && (
-        <Input name="issuer" label="Issuer" type="url" placeholder="https://login.example.com" defaultValue={provider?.issuer} />
+        <Input
+          name="issuer"
+          label="Issuer"
+          type="url"
+          placeholder="https://login.example.com"
+          defaultValue={provider?.issuer}
+        />
       )}
       {source === 'Endpoints' && <EndpointFields provider={provider} />}
       <div className="pair">

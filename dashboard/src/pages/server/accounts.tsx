@@ -65,7 +65,8 @@ function Connected({ connectUrl }: Setup): ReactNode {
   const { id } = useTenant();
   const isMember = useMe().memberships.some(({ tenantId }) => tenantId === id);
   const canManage = useCan('admin');
-  const listing = kind === 'remote' ? " The server's lists are read with an admin's account, so connect one first." : '';
+  const listing =
+    kind === 'remote' ? " The server's lists are read with an admin's account, so connect one first." : '';
   const connect = isMember && connectUrl && (
     <a className="button" href={connectUrl}>
       Connect your account
@@ -86,7 +87,12 @@ function Connected({ connectUrl }: Setup): ReactNode {
             />
           ))
         }
-        empty={<Empty title="Nobody has connected an account" text={`Each person's first call gives them a link.${listing}`} />}
+        empty={
+          <Empty
+            title="Nobody has connected an account"
+            text={`Each person's first call gives them a link.${listing}`}
+          />
+        }
       />
     </Section>
   );
