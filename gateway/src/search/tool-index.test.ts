@@ -67,11 +67,11 @@ test.each(['zebra', 'the', '*', '__proto__', 'constructor', '\ud800'])('%j finds
   expect(search(TOOLS, query)).toEqual([]);
 });
 
-test('hidden tools change neither what is found nor its order', () => {
+test('hidden tools change neither what is found nor its order', async () => {
   const word = fc.constantFrom('delete', 'remove', 'user', 'invoice', 'invoicing', 'merger', 'acme', '請求');
   const text = fc.array(word, { maxLength: 8 }).map((words) => words.join(' '));
   const entries = fc.array(fc.tuple(text, fc.boolean()), { maxLength: 20, size: 'max' });
-  fc.assert(
+  await fc.assert(
     fc.property(entries, text, (drawn, query) => {
       const all = catalogFrom(Object.fromEntries(drawn.map(([description], at) => [`t${at}`, description]))).lists.tool;
       const visible = all.filter((_, at) => drawn[at][1]);

@@ -1,5 +1,6 @@
 // Ranks a catalogue's tools for a query. One index serves every principal, yet what a search gives, and in what order,
-// depends only on the tools that it was told it may find. All work is done in short steps, for the caller to pace.
+// depends only on the tools that it was told it may find, unless the index is full. All work is done in short steps,
+// for the caller to pace.
 import { isRecord, type ManifestTool } from '@fusegate/sdk/contracts';
 import MiniSearch from 'minisearch';
 import type { Offer } from '../catalog.ts';
