@@ -11,6 +11,8 @@ import {
 } from '@fusegate/platform';
 import type { CallListener, Sandbox } from '@fusegate/sandbox';
 import { Fault, type Call, type CallNotice } from '@fusegate/sdk/contracts';
+import type { Accounts } from './accounts/accounts.ts';
+import { actFor } from './accounts/act-for.ts';
 import { claimApproval, type CallApprovalDeps } from './approvals/check.ts';
 import { termsOf } from './approvals/terms.ts';
 import { CallRecord, type CallFacts } from './call-record.ts';
@@ -33,6 +35,7 @@ import type { Route } from './virtual/route.ts';
 export interface CallPathDeps extends Admission, CallApprovalDeps {
   sandbox: Sandbox;
   remotes: Remotes;
+  accounts: Accounts;
   identity: Identity;
   breaker: Breaker;
   repeats: RepeatGuard;
@@ -74,8 +77,15 @@ export async function runCall(deps: CallPathDeps, request: CallRequest): Promise
   };
 
   // 3. Resolve. 4. Authorise.
-  const cleared = authorise(deps, request, record);
-  if ('fault' in cleared) return refuse(cleared.fault, cleared.outcome);
+  const authorised = authorise(deps, request, record);
+  if ('fault' in authorised) return refuse(authorised.fault, authorised.outcome);
+
+  // A server with a provider runs the call with its person's own account.
+  const { provider } = authorised.route.runner;
+  const cleared = provider
+    ? await actFor(deps, authorised, { provider, principal: request.agent.principal })
+    : authorised;
+  if ('fault' in cleared) return refuse(cleared.fault);
 
   // A call that needs a person's approval goes on only with one.
   const terms = termsOf(cleared.route);
@@ -183,7 +193,8 @@ async function runAndGuard(
       : deps.sandbox.run(release.target, call, server.timeoutMs, listener));
     verdict = guardResult(server, order.method, json, findings);
   } catch (error) {
-    verdict = runFailure(server, toFault(error, deps.log, callId), findings);
+    const fault = toFault(error, deps.log, callId);
+    verdict = runFailure(server, release.explain?.(fault) ?? fault, findings);
   }
 
   const outcome = outcomeOf(verdict);

@@ -3,6 +3,7 @@ import type { Egress } from '@fusegate/platform/egress';
 import type { Database } from '@fusegate/prisma';
 import type { Sandbox } from '@fusegate/sandbox';
 import type { FastifyInstance } from 'fastify';
+import { createAccounts } from './accounts/accounts.ts';
 import { addDiscoveryRoutes } from './auth/discovery.ts';
 import { createPasses } from './auth/passes.ts';
 import { createDirectory } from './directory/directory.ts';
@@ -41,6 +42,8 @@ export async function openGateway(app: FastifyInstance, deps: GatewayDeps): Prom
   app.addHook('onClose', () => services.close());
   const remotes = createRemotes({ ...deps, ...backends });
   app.addHook('onClose', async () => remotes.close());
+  const accounts = createAccounts({ ...deps, ...backends });
+  app.addHook('onClose', () => accounts.close());
   const identity = await createIdentity(deps);
   const passes = await createPasses(app, { ...deps, notices });
   const directory = createDirectory({ ...deps, notices, services, passes });
@@ -56,6 +59,7 @@ export async function openGateway(app: FastifyInstance, deps: GatewayDeps): Prom
     identity,
     refusals,
     remotes,
+    accounts,
     findTools: createFinder(deps),
     breaker: createBreaker(now),
     repeats: createRepeatGuard(now),

@@ -1,6 +1,7 @@
 // Makes requests out of openapi.json, and a tenant that has one of everything that a route can name.
 import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
+import { addAnyAccount } from './account-provider.ts';
 import { withTools } from './bundles.ts';
 import { requestCallApproval } from './call-approvals.ts';
 import { bodyOf, send, type Answer } from './http.ts';
@@ -193,6 +194,7 @@ export async function settleTenant(stack: Stack, operations: Operation[], mark: 
     connectionId: bodyOf(await person.api('GET', '/me/connections')).items[0].id,
     callId: (await server.rpc('tools/call', { name: 'first' })).headers.get('fusegate-call-id') ?? '',
     callApprovalId: await requestCallApproval(stack, server, 'first'),
+    accountId: await addAnyAccount(stack, person, server.id),
     name: mark,
     email: `${mark}@example.com`,
     url,

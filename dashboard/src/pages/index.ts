@@ -8,6 +8,7 @@ import {
   ClipboardCheck,
   Fingerprint,
   KeyRound,
+  Link2,
   OctagonX,
   ScrollText,
   Send,
@@ -17,6 +18,7 @@ import {
   Users,
 } from 'lucide-react';
 import type { PageEntry } from '../shell/page-list.tsx';
+import { MyAccounts } from './account/accounts.tsx';
 import { Agents } from './account/agents.tsx';
 import { Profile } from './account/profile.tsx';
 import { OperatorAudit } from './operator/audit.tsx';
@@ -26,6 +28,7 @@ import { System } from './operator/system.tsx';
 import { ManageTenant } from './operator/tenant.tsx';
 import { Tenants } from './operator/tenants.tsx';
 import { Access } from './server/access.tsx';
+import { ServerAccounts } from './server/accounts.tsx';
 import { CallPage } from './server/call.tsx';
 import { DeploymentPage } from './server/deployment.tsx';
 import { Deployments } from './server/deployments.tsx';
@@ -80,6 +83,7 @@ export const SERVER_TABS: PageEntry[] = [
   { path: 'access', title: 'Access', page: Access },
   { path: 'tokens', title: 'Tokens', page: Tokens },
   { path: 'secrets', title: 'Secrets', page: Secrets, kinds: ['hosted', 'remote'] },
+  { path: 'accounts', title: 'Accounts', page: ServerAccounts, kinds: ['hosted', 'remote'] },
   { path: 'policy', title: 'Policy', page: PolicyPage },
   { path: 'settings', title: 'Settings', page: ServerSettings },
 ];
@@ -97,4 +101,5 @@ export const OPERATOR_PAGES: PageEntry[] = [
 export const ACCOUNT_PAGES: PageEntry[] = [
   { path: 'profile', title: 'Account', icon: CircleUser, page: Profile },
   { path: 'agents', title: 'Connected agents', icon: Bot, page: Agents },
+  { path: 'accounts', title: 'Connected accounts', icon: Link2, page: MyAccounts },
 ];

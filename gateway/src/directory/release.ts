@@ -5,7 +5,7 @@ import type { Keyring } from '@fusegate/platform';
 import { policyOfTenant, readClientCertificate, type EgressPolicy } from '@fusegate/platform/egress';
 import type { Database, Server as ServerRow, Tenant, Tx } from '@fusegate/prisma';
 import type { Target } from '@fusegate/sandbox';
-import { createMasker, manifestSchema, type Manifest } from '@fusegate/sdk/contracts';
+import { createMasker, manifestSchema, type Fault, type Manifest } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { readRemote, type RemoteTarget } from '../remote/release.ts';
 import { readCredentials, type MissingCredential } from '../services/credentials.ts';
@@ -24,6 +24,8 @@ export interface Release {
   maskSteps: number;
   /** The required credentials that have no value. */
   missing: MissingCredential[];
+  /** Puts a failure of step 6 in the terms of a person's account. */
+  explain?(fault: Fault): Fault;
 }
 
 export interface ReleaseDeps {

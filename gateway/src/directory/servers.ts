@@ -1,5 +1,6 @@
 import { compilePatterns, policySchema, tenantLimitsSchema, type Limit, type Policy } from '@fusegate/platform';
 import type { Server as ServerRow } from '@fusegate/prisma';
+import { readProvider, type Provider } from '@fusegate/platform/accounts';
 import { createCatalog, type Catalog, type Offer } from '../catalog.ts';
 import { allowanceOf, type Allowance } from '../policy/allowance.ts';
 import { compileScreen, type Screen, type Side } from '../policy/dlp/screen.ts';
@@ -24,6 +25,8 @@ export interface Server extends Rules {
   timeoutMs: number;
   release: Release | undefined;
   catalog: Catalog;
+  /** Where the server acts as each person. */
+  provider: Provider | null;
   /** Of a virtual server, by prefix. */
   members?: Map<string, Member>;
   /** Absent while search is off. */
@@ -54,6 +57,7 @@ export function loadServer(
     const policies = await tx.policy.findMany({ where: { subjectId: { in: [serverId, tenantId] } } });
     const policyOf = (id: string): string => policies.find(({ subjectId }) => subjectId === id)?.json ?? '{}';
     const capture = await tx.captureWindow.findUnique({ where: { serverId } });
+    const provider = await tx.accountProvider.findUnique({ where: { serverId } });
     const release = await loadRelease(deps, tx, { server: row, tenant, previous: previous?.release });
 
     const { policyJson, policy, dlp } =
@@ -72,6 +76,7 @@ export function loadServer(
       kind: row.kind,
       timeoutMs: row.timeoutMs,
       release,
+      provider: provider && readProvider(provider),
       catalog: previous && previous.release === release ? previous.catalog : createCatalog(release?.manifest),
       toolSearch: row.toolSearch ? { isPinned: compilePatterns(row.pinnedTools) } : undefined,
       policyJson,
