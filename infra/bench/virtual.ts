@@ -1,13 +1,14 @@
 // What a virtual server costs over its member, and what a member that hangs costs the others.
-import { withTools } from '../e2e/bundles.ts';
+import { toScript, withTools } from '../e2e/bundles.ts';
 import { bodyOf, send } from '../e2e/http.ts';
 import { startBackend } from '../e2e/loopback.ts';
-import { NEVER_MET, startFusegate, type Contender, type Fusegate } from './contenders.ts';
+import { NEVER_MET, ORDERS, startFusegate, type Contender, type Fusegate } from './contenders.ts';
 import { measure, ordersJob, round } from './measure.ts';
 import type { Job } from './wrk.ts';
 
 const ROUNDS = 7;
 const ROUND_SECONDS = 2;
+const MEMBERS = 12;
 const HUNG_CALLS = 32;
 const PROBES = 50;
 
@@ -35,7 +36,15 @@ function median(values: number[]): number {
 
 /** The share is the median over rounds that follow each other, so that the machine's drift cancels. */
 async function compareThroughput(plain: Fusegate): Promise<object> {
-  const virtual = await compose(plain, [{ serverId: plain.server.id, prefix: 'shop' }]);
+  const { id, tenantId } = plain.server;
+  const members = [{ serverId: id, prefix: 'shop' }];
+  const script = await toScript(ORDERS);
+  while (members.length < MEMBERS)
+    members.push({
+      serverId: (await plain.stack.deploy({ script }, { tenantId })).id,
+      prefix: `idle${members.length}`,
+    });
+  const virtual = await compose(plain, members);
   const job = ordersJob(5);
   const rounds: [direct: number, through: number][] = [];
   while (rounds.length <= ROUNDS) {
@@ -46,7 +55,7 @@ async function compareThroughput(plain: Fusegate): Promise<object> {
   const warm = rounds.slice(1);
   return {
     member: { 'calls/s': round(median(warm.map(([direct]) => direct))), share: 1 },
-    'through a virtual server': {
+    [`through a virtual server of ${MEMBERS}`]: {
       'calls/s': round(median(warm.map(([, through]) => through))),
       share: round(median(warm.map(([direct, through]) => through / direct)), 2),
     },

@@ -48,7 +48,7 @@ test('a name may have 64 characters and no more, on the servers that hold this o
   const inner = await virtual({ [long]: two });
   expect(await (await virtual({ [outer]: inner })).names()).toEqual([`${outer}_${long}_c`]);
   expect(await create(toMembers({ [`${outer}q`]: inner }))).toMatchObject(refusal(/longer than 64/));
-  expect(await edit(inner, { [long]: one })).toMatchObject(refusal(/on the virtual server .* longer than 64/));
+  expect(await edit(inner, { [long]: one })).toMatchObject(refusal(/longer than 64 .*on the virtual server/));
 });
 
 test('virtual servers nest three deep, hold 100 members, and never contain themselves', async () => {
@@ -64,6 +64,18 @@ test('virtual servers nest three deep, hold 100 members, and never contain thems
   bodyOf(await edit(first, many(98)));
   await expect.poll(() => third.names()).toHaveLength(98);
   expect(await edit(first, many(99))).toMatchObject(refusal(/more than 100 members/));
+});
+
+test('members may offer 10,000 tools together, and one that a deployment takes past that is withheld', async () => {
+  const sized = (length) => offering('big', ...Array.from({ length }, (_, at) => `t${at}`));
+  const big = await stack.deploy(sized(200), { tenantId });
+  const fifty = Object.fromEntries(Array.from({ length: 50 }, (_, at) => [`m${at}`, [big, ['t0']]]));
+  const server = await virtual(fifty);
+  expect(await server.names()).toHaveLength(50);
+  expect(await create(toMembers({ v: server, last: two }))).toMatchObject(refusal(/"last" .* past 10000 tools/));
+  bodyOf(await big.upload(sized(201)));
+  await expect.poll(() => server.names()).toHaveLength(49);
+  expect((await read(`/servers/${server.id}/members`)).warnings).toEqual([expect.stringContaining('"m49"')]);
 });
 
 test('of two edits at once that would make a cycle, one is refused', async () => {
@@ -84,8 +96,8 @@ test("a later deployment cannot take another member's names, even once that memb
   expect((await server.call('a_b_c')).content[0].text).toBe('owner');
   await expect(server.call('a.b.c')).rejects.toThrow(/No tool/);
   expect((await read(`/servers/${server.id}/members`)).warnings).toEqual([
-    expect.stringContaining('"a_b_c" is withheld'),
-    expect.stringContaining('"a_b_new" is withheld'),
+    expect.stringContaining('"a_b_c" clashes'),
+    expect.stringContaining('"a_b_new" clashes'),
   ]);
   // What is withheld already does not block another change.
   bodyOf(await edit(server, { a: greedy, a_b: owner, t: two }));

@@ -5,7 +5,7 @@ import type { Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import { notFound, type ServerScope } from '../access/guard.ts';
 import { recordChange } from '../audit/change.ts';
-import { createToolLister, holdersOf, nameOn, readCompositions, type Compositions } from './tools.ts';
+import { createLister, holdersOf, readCompositions, type Compositions } from './tools.ts';
 
 /** The longest timeout there is, so that each member's own applies. */
 const NEW_SERVER = { kind: 'virtual', timeoutMs: 600_000 } as const;
@@ -35,12 +35,13 @@ function checkSize(compositions: Compositions, rootId: string): void {
 
 /** Of the edited server's names, there and on the virtual servers that hold it. */
 async function findFlaws(tx: Tx, compositions: Compositions, serverId: string): Promise<string[]> {
-  const listTools = createToolLister(tx, compositions);
+  const list = createLister(tx, compositions);
   const flaws: string[] = [];
   for (const id of [serverId, ...holdersOf(compositions, serverId)]) {
-    const where = id === serverId ? '' : ` on the virtual server ${id}`;
-    for (const tool of await listTools(id)) {
-      if (tool.flaw && (id === serverId || nameOn(tool, serverId))) flaws.push(`"${tool.name}"${where} ${tool.flaw}`);
+    const { withheld } = await list(id);
+    for (const { reason, through } of withheld) {
+      if (id === serverId) flaws.push(reason);
+      else if (through.includes(serverId)) flaws.push(`${reason}, on the virtual server ${id}`);
     }
   }
   return flaws;
@@ -70,7 +71,7 @@ export async function setMembers(tx: Tx, scope: ServerScope, members: MemberSett
   // A tool that a deployment has left withheld must not stand in the way of taking a member out.
   const old = new Set(await findFlaws(tx, before, serverId));
   const flaw = (await findFlaws(tx, after, serverId)).find((each) => !old.has(each));
-  if (flaw) throw refuse(`The name ${flaw}. Change a prefix, or leave that tool out.`);
+  if (flaw) throw refuse(`${flaw}. Change a prefix, or leave it out.`);
 
   await tx.composition.upsert({ where: { serverId }, create: { serverId, tenantId, members }, update: { members } });
   await recordChange(tx, scope, { type: 'composition.set', composition: members });

@@ -7,7 +7,7 @@ import { serverPath, type Api } from '../api/shapes.ts';
 import { warningsSchema } from '../api/warnings.ts';
 import type { Deps } from '../deps.ts';
 import { setMembers } from './members.ts';
-import { createToolLister, isListed, readCompositions } from './tools.ts';
+import { createLister, readCompositions } from './tools.ts';
 
 const memberSchema = z.object({
   ...membersSchema.element.shape,
@@ -23,19 +23,21 @@ type View = z.infer<typeof viewSchema>;
 async function describeMembers(tx: Tx, serverId: string): Promise<View> {
   const compositions = await readCompositions(tx);
   const settings = compositions.get(serverId) ?? [];
-  const listTools = createToolLister(tx, compositions);
-  const tools = await listTools(serverId);
+  const list = createLister(tx, compositions);
+  const { tools, withheld } = await list(serverId);
   const servers = await tx.server.findMany({ where: { id: { in: settings.map((setting) => setting.serverId) } } });
   const view: View = {
     members: [],
-    warnings: tools.flatMap(({ name, flaw }) => (flaw ? [`"${name}" is withheld: its name ${flaw}.`] : [])),
+    warnings: withheld.map(({ reason }) => `${reason}, so it is withheld.`),
   };
   for (const setting of settings) {
     const { name = null, enabled = false } = servers.find(({ id }) => id === setting.serverId) ?? {};
-    const toolCount = tools.filter((tool) => tool.origin?.member === setting && isListed(tool)).length;
+    const toolCount = tools.filter((tool) => tool.origin?.member === setting).length;
     view.members.push({ ...setting, name, enabled, toolCount });
-    const offered = await listTools(setting.serverId);
-    for (const pattern of name === null ? [] : (setting.tools ?? [])) {
+    const { tools: offered } = await list(setting.serverId);
+    const isLeftOut =
+      name === null || withheld.some(({ through }) => toolCount === 0 && through[0] === setting.serverId);
+    for (const pattern of isLeftOut ? [] : (setting.tools ?? [])) {
       if (pattern !== '*' && !offered.some(compilePatterns([pattern])))
         view.warnings.push(`The pattern "${pattern}" matches no tool that "${name}" has now.`);
     }

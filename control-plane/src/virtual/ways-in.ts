@@ -1,5 +1,5 @@
 import type { Tx } from '@fusegate/prisma';
-import { createToolLister, holdersOf, isListed, nameOn, readCompositions, type Tool } from './tools.ts';
+import { createLister, holdersOf, nameOn, readCompositions, type Tool } from './tools.ts';
 
 /** A virtual server through which a server's tools can be called. */
 export interface WayIn {
@@ -11,11 +11,11 @@ export interface WayIn {
 
 export async function listWaysIn(tx: Tx, serverId: string): Promise<WayIn[]> {
   const compositions = await readCompositions(tx);
-  const listTools = createToolLister(tx, compositions);
+  const list = createLister(tx, compositions);
   const where = { id: { in: holdersOf(compositions, serverId) } };
   const ways: WayIn[] = [];
   for (const { id, name } of await tx.server.findMany({ where, orderBy: { id: 'asc' } })) {
-    const tools = (await listTools(id)).filter(isListed);
+    const { tools } = await list(id);
     const aliases = Map.groupBy(tools, (tool) => nameOn(tool, serverId));
     ways.push({ id, name, aliases });
   }

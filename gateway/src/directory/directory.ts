@@ -20,7 +20,7 @@ export function createDirectory(
     maxEntries: 20_000,
     load(key, previous) {
       const [tenantId = '', serverId = ''] = key.split('/');
-      return loadWithMembers({ ...deps, servers }, { tenantId, serverId, depth: 0 }, previous);
+      return loadWithMembers({ ...deps, servers }, { tenantId, serverId }, previous);
     },
     dependsOn: (server) => [server.id, server.tenantId, ...memberIdsOf(server)],
     now,

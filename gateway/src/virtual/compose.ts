@@ -6,7 +6,7 @@ import { nextStop } from './route.ts';
 
 export interface Member {
   setting: MemberSetting;
-  /** Absent once it is deleted. */
+  /** Absent when it is deleted, cannot be read, or has more tools than there is room for. */
   server: Server | undefined;
 }
 

@@ -7,6 +7,8 @@ import { compilePatterns, toolPatternSchema } from './tool-patterns.ts';
 export const MAX_NESTING = 3;
 /** The members of a virtual server, with those of the virtual servers among them. */
 export const MAX_MEMBERS = 100;
+/** What the hosted and remote servers among them offer together, chosen or not. It bounds the work of composing. */
+export const MAX_OFFERED_TOOLS = 10_000;
 /** As for any tool: some clients hide all of a server's tools when one name is longer. */
 const MAX_NAME_CHARS = 64;
 
@@ -59,4 +61,16 @@ export function renameTools<Tool extends Named>(
     const name = `${prefix}_${tool.name}`;
     return { tool, id: `${prefix}.${tool.id}`, name, flaw: findFlaw(name) };
   });
+}
+
+/** The members whose tools there is room for, in their order, and how many tools those offer. */
+export function fitMembers<Member extends { size: number }>(members: Member[]): { fitting: Member[]; size: number } {
+  const fitting: Member[] = [];
+  let size = 0;
+  for (const member of members) {
+    if (size + member.size > MAX_OFFERED_TOOLS) continue;
+    size += member.size;
+    fitting.push(member);
+  }
+  return { fitting, size };
 }

@@ -16,4 +16,12 @@ export { networkOf } from './network-of.ts';
 export { faultHeaders, toFault, unavailable } from './to-fault.ts';
 export { compilePatterns, toolPatternSchema } from './tool-patterns.ts';
 export { Roster } from './roster.ts';
-export { MAX_MEMBERS, MAX_NESTING, membersSchema, renameTools, type MemberSetting } from './composition.ts';
+export {
+  fitMembers,
+  MAX_MEMBERS,
+  MAX_NESTING,
+  MAX_OFFERED_TOOLS,
+  membersSchema,
+  renameTools,
+  type MemberSetting,
+} from './composition.ts';
