@@ -2,6 +2,7 @@
 import { Prisma, type Tx } from '@fusegate/prisma';
 import * as z from 'zod';
 import { notFound, serverScopeOf, tenantScopeOf } from '../../access/guard.ts';
+import { endAccounts, releaseAccounts } from '../../accounts/ending.ts';
 import { serverPath, tenantPath, type Api } from '../../api/shapes.ts';
 import type { Deps } from '../../deps.ts';
 import { endConnections, toServersOf } from '../../oauth/connections.ts';
@@ -23,7 +24,8 @@ async function deleteOwned(unscoped: Tx, column: 'tenant_id' | 'server_id', id: 
   }
 }
 
-export function addDeletionRoutes(api: Api, { db, notices, now }: Deps): void {
+export function addDeletionRoutes(api: Api, deps: Deps): void {
+  const { db, notices, now } = deps;
   api.delete('/servers/:serverId', {
     config: { needs: 'admin' },
     schema: {
@@ -35,18 +37,21 @@ export function addDeletionRoutes(api: Api, { db, notices, now }: Deps): void {
     async handler(request, reply) {
       const scope = serverScopeOf(request);
       const { actor, serverId } = scope;
-      await db.unscoped.$transaction(async (tx) => {
+      const accounts = await db.unscoped.$transaction(async (tx) => {
         const [server] = await tx.$queryRaw<
           { name: string }[]
         >`SELECT name FROM servers WHERE id = ${serverId}::uuid FOR UPDATE`;
         if (!server) throw notFound('server');
         await endConnections(tx, { actor, where: { serverId }, reason: 'server_deleted' });
+        const ended = await endAccounts(tx, { actor, where: { serverId }, reason: 'server_deleted' });
         await deleteOwned(tx, 'server_id', serverId);
         await tx.policy.deleteMany({ where: { subjectId: serverId } });
         await tx.server.delete({ where: { id: serverId } });
         await recordChange(tx, scope, { type: 'server.deleted', name: server.name });
+        return ended;
       });
       await notices.announce(serverId);
+      await releaseAccounts(deps, accounts);
       return reply.code(204).send();
     },
   });
@@ -62,7 +67,7 @@ export function addDeletionRoutes(api: Api, { db, notices, now }: Deps): void {
     async handler(request, reply) {
       const scope = tenantScopeOf(request);
       const { actor, tenantId } = scope;
-      await db.unscoped.$transaction(async (tx) => {
+      const accounts = await db.unscoped.$transaction(async (tx) => {
         const [tenant] = await tx.$queryRaw<
           { name: string }[]
         >`SELECT name FROM tenants WHERE id = ${tenantId}::uuid FOR UPDATE`;
@@ -73,11 +78,14 @@ export function addDeletionRoutes(api: Api, { db, notices, now }: Deps): void {
           data: { deletedAt: new Date(now()), deletedName: tenant.name },
         });
         await endConnections(tx, { actor, where: await toServersOf(tx, tenantId), reason: 'tenant_deleted' });
+        const ended = await endAccounts(tx, { actor, where: { tenantId }, reason: 'tenant_deleted' });
         await deleteOwned(tx, 'tenant_id', tenantId);
         await tx.tenant.delete({ where: { id: tenantId } });
         await recordChange(tx, scope, { type: 'tenant.deleted', name: tenant.name });
+        return ended;
       });
       await notices.announce(tenantId);
+      await releaseAccounts(deps, accounts);
       return reply.code(204).send();
     },
   });
