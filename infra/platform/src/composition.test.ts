@@ -11,16 +11,18 @@ test('whatever members offer at any time, each name leads to one of them only', 
   const members = fc.uniqueArray(fc.record({ prefix: word, before: tools, after: tools }), {
     selector: ({ prefix }) => prefix,
   });
-  const property = fc.property(members, (given) => {
-    const settings = given.map(({ prefix }) => ({ serverId: prefix, prefix }));
-    const owners = new Map();
-    for (const [index, { prefix, before, after }] of given.entries()) {
-      const listed = renameTools(settings[index], [...before, ...after], settings).filter(({ flaw }) => !flaw);
-      for (const key of listed.flatMap(({ id, name }) => [id, name])) {
-        expect(owners.get(key) ?? prefix).toBe(prefix);
-        owners.set(key, prefix);
+  fc.assert(
+    fc.property(members, (given) => {
+      const settings = given.map(({ prefix }) => ({ serverId: prefix, prefix }));
+      const owners = new Map();
+      for (const [index, { prefix, before, after }] of given.entries()) {
+        const listed = renameTools(settings[index], [...before, ...after], settings).filter(({ flaw }) => !flaw);
+        for (const key of listed.flatMap(({ id, name }) => [id, name])) {
+          expect(owners.get(key) ?? prefix).toBe(prefix);
+          owners.set(key, prefix);
+        }
       }
-    }
-  });
-  fc.assert(property, { seed: 8, numRuns: 500 });
+    }),
+    { seed: 8, numRuns: 500 },
+  );
 });
