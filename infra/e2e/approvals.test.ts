@@ -171,7 +171,6 @@ describe('a call that needs approval', () => {
     expect((await admin.api('POST', at(undecided, '/approve'))).status).toBe(409);
     expect(await read(undecided)).toMatchObject({ status: 'expired', argumentsJson: null });
     expect(waitingId(await refund(server))).not.toBe(approved);
-    if (TEST_STORES) expect(await storedArguments(undecided)).toBeNull();
   });
 
   test('is shown as DLP leaves it, which is what runs', async () => {
@@ -221,11 +220,13 @@ async function storedArguments(id) {
   return rows[0].ciphertext;
 }
 
-test.runIf(TEST_STORES)('arguments are stored encrypted, and erased by the decision', async () => {
+test.runIf(TEST_STORES)('arguments are stored encrypted, and erased by the decision or by expiry', async () => {
   const id = waitingId(await refund(await deploy()));
   expect((await storedArguments(id)).includes(REFUND.invoice)).toBe(false);
   await approve(id);
   expect(await storedArguments(id)).toBeNull();
+  const undecided = waitingId(await refund(await deploy({ expiresAfterMs: 1000 })));
+  await expect.poll(() => storedArguments(undecided), patiently).toBeNull();
 });
 
 const answer = { action: 'accept', content: { name: 'x' } };
@@ -331,7 +332,7 @@ describe('an approver', () => {
     const token = `${signed}.${sign(null, Buffer.from(signed), privateKey).toString('base64url')}`;
     const id = waitingId(await refund(server, REFUND, { token }));
     await expectRefused(admin, id, /is yours/);
-    await approve(id, colleague);
+    expect((await approve(id, colleague)).status).toBe('approved');
   });
 
   test('may be the caller when every rule that matches allows it', async () => {

@@ -26,9 +26,9 @@ test('digits and punctuation are never part of what is read from the right', () 
   ).toEqual(['שלום לך', 'א']);
 });
 
-test('what is shown of JSON has the same value, and hides nothing', () => {
+test('what is shown of JSON has the same value, and hides nothing', async () => {
   const text = fc.string({ unit: 'binary' });
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, (key, value) => {
       const json = JSON.stringify({ [key]: value }, null, 2);
       expect(JSON.parse(shown(json))).toEqual(JSON.parse(json));
