@@ -11,7 +11,13 @@ import { adviseOnCredentials } from './services/credentials.ts';
 export type Verdict = Answer | { fault: Fault; hasRun?: true };
 
 /** Where the fault lies with the data or the caller, and says nothing of the server's health. */
-const NOT_THE_SERVERS: FaultCode[] = ['dlp_blocked', 'too_large', 'result_too_large', 'bad_request'];
+const NOT_THE_SERVERS: FaultCode[] = [
+  'dlp_blocked',
+  'too_large',
+  'result_too_large',
+  'bad_request',
+  'account_required',
+];
 
 export function outcomeOf(verdict: Verdict): string {
   if ('result' in verdict) return verdict.result.isError ? 'tool_error' : 'ok';

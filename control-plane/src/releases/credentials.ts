@@ -1,3 +1,4 @@
+import { readProvider } from '@fusegate/platform/accounts';
 import type { Tx } from '@fusegate/prisma';
 import type { Manifest } from '@fusegate/sdk/contracts';
 
@@ -6,6 +7,9 @@ type Credential = Manifest['credentials'][string] & { name: string; isSet: boole
 export async function listCredentials(tx: Tx, serverId: string, manifest: Manifest): Promise<Credential[]> {
   const secrets = await tx.secret.findMany({ where: { serverId }, select: { name: true } });
   const names = new Set(secrets.map(({ name }) => name));
+  const provider = await tx.accountProvider.findUnique({ where: { serverId } });
+  const use = provider && readProvider(provider).terms.use;
+  if (use?.kind === 'hosted') names.add(use.credential);
   return Object.entries(manifest.credentials).map(([name, declared]) => {
     const isSet = names.has(name);
     return { ...declared, name, isSet, missing: declared.required && !isSet };

@@ -1,6 +1,7 @@
 // Reads what an upstream offers now. What differs from the approved manifest becomes a held deployment, which no agent
 // sees. Only a server's first manifest serves unasked: whoever chose the URL chose that.
 import { hash, randomUUIDv7 } from 'node:crypto';
+import { findListingToken } from '@fusegate/platform/accounts';
 import { policyOfTenant, readClientCertificate } from '@fusegate/platform/egress';
 import { openAddress, survey, type Survey } from '@fusegate/platform/remote';
 import type { Remote, Tx } from '@fusegate/prisma';
@@ -16,7 +17,7 @@ import { lockServer, requestRelease, type ReleaseScope } from '../releases/relea
 const EVERY_MS = 5 * 60_000;
 const FIRST_RETRY_MS = 10_000;
 
-export type RefreshDeps = Pick<Deps, 'db' | 'keyring' | 'egress' | 'notices' | 'now' | 'log'>;
+export type RefreshDeps = Pick<Deps, 'db' | 'keyring' | 'egress' | 'lease' | 'notices' | 'now' | 'log'>;
 
 interface Refreshing {
   tenantId: string;
@@ -66,27 +67,35 @@ async function keep(tx: Tx, scope: ReleaseScope, row: Remote, found: Survey | Fa
   return { seenDeploymentId, protocolVersion: found.protocolVersion, error: null, failures: 0 };
 }
 
-/** An upstream's failure is no rejection: it is kept as the server's status. */
-export async function refreshRemote(deps: RefreshDeps, refreshing: Refreshing): Promise<void> {
-  const { db, keyring, egress, notices, now } = deps;
-  const { tenantId, serverId, actor = UPSTREAM, signal } = refreshing;
-  const checkedAt = new Date(now());
-  const [asked, server] = await db.asTenant(
-    tenantId,
-    async (tx) =>
-      [
-        await tx.remote.findUniqueOrThrow({ where: { serverId } }),
-        await tx.server.findUniqueOrThrow({ where: { id: serverId }, include: { tenant: true } }),
-      ] as const,
+async function ask(deps: RefreshDeps, row: Remote, signal: AbortSignal | undefined): Promise<Survey> {
+  const { db, keyring, egress } = deps;
+  const { tenantId, serverId } = row;
+  const include = { tenant: true, certificate: true };
+  const { tenant, certificate, egressHosts } = await db.asTenant(tenantId, (tx) =>
+    tx.server.findUniqueOrThrow({ where: { id: serverId }, include }),
   );
-  const certificate = await db.asTenant(tenantId, (tx) => tx.clientCertificate.findFirst({ where: { serverId } }));
   const network = {
-    ...policyOfTenant(server.tenant),
+    ...policyOfTenant(tenant),
     serverId,
-    allowHosts: z.array(z.string()).nullable().parse(server.egressHosts),
+    allowHosts: z.array(z.string()).nullable().parse(egressHosts),
     certificate: certificate ? readClientCertificate(keyring, certificate) : undefined,
   };
-  const found = await survey(egress, { ...openAddress(keyring, asked), network }, signal).catch((error: unknown) => {
+  const { url, headers } = openAddress(keyring, row);
+  const token = await findListingToken(deps, row);
+  return survey(
+    egress,
+    { url, network, headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) } },
+    signal,
+  );
+}
+
+/** An upstream's failure is no rejection: it is kept as the server's status. */
+export async function refreshRemote(deps: RefreshDeps, refreshing: Refreshing): Promise<void> {
+  const { db, notices, now } = deps;
+  const { tenantId, serverId, actor = UPSTREAM, signal } = refreshing;
+  const checkedAt = new Date(now());
+  const asked = await db.asTenant(tenantId, (tx) => tx.remote.findUniqueOrThrow({ where: { serverId } }));
+  const found = await ask(deps, asked, signal).catch((error: unknown) => {
     if (error instanceof Fault && !signal?.aborted) return error;
     throw error;
   });

@@ -10,8 +10,6 @@ import { forward } from './forward.ts';
 import type { RemoteTarget } from './release.ts';
 
 const MAY_HAVE_RUN = 'It may have had its effect, so check before calling it again.';
-/** In one call. Those beyond are dropped. */
-const MAX_NOTICES = 10_000;
 
 export interface Leg extends CallListener {
   timeoutMs: number;
@@ -47,7 +45,6 @@ export class LiveCall {
   readonly #call: Call;
   readonly #questions = new Map<string, Question>();
   #asked = 0;
-  #notices = 0;
   #isSent = false;
   #ending: Ending | undefined;
   #leg: Leg | undefined;
@@ -129,7 +126,7 @@ export class LiveCall {
   }
 
   #tell({ method, params }: { method: string; params?: object }): void {
-    if (++this.#notices <= MAX_NOTICES) this.#leg?.onNotice?.(JSON.stringify({ method, params }));
+    this.#leg?.onNotice?.(JSON.stringify({ method, params }));
   }
 
   async #ask(sent: unknown, signal: AbortSignal): Promise<Result> {

@@ -5,7 +5,7 @@ import type { Backends, Keyring } from '@fusegate/platform';
 import type { Egress } from '@fusegate/platform/egress';
 import { REFRESH_JOB } from '@fusegate/platform/remote';
 import type { CallListener } from '@fusegate/sandbox';
-import { Fault, type Call } from '@fusegate/sdk/contracts';
+import { Fault, isRecord, type Call } from '@fusegate/sdk/contracts';
 import { INPUT_WAIT_MS } from '../protocol/request-state.ts';
 import { createHandover } from './handover.ts';
 import { LiveCall, type Leg } from './live-call.ts';
@@ -24,7 +24,7 @@ export interface Remotes {
   close(): void;
 }
 
-type RemotesDeps = Pick<Backends, 'handover' | 'jobs'> & { egress: Egress; keyring: Keyring };
+type RemotesDeps = Pick<Backends, 'handover' | 'jobs' | 'relay'> & { egress: Egress; keyring: Keyring };
 
 function toJson(answer: object): string {
   try {
@@ -32,6 +32,16 @@ function toJson(answer: object): string {
   } catch {
     throw new Fault('result_too_deep', "The call ran, but the remote server's result nests too deeply.");
   }
+}
+
+/** From a 2026-07-28 upstream, whose URL requests lack the id that a 2025 client needs. */
+function passQuestions(answer: Record<string, unknown>): object {
+  const { requestState: state, inputRequests } = answer;
+  for (const request of isRecord(inputRequests) ? Object.values(inputRequests) : []) {
+    if (isRecord(request) && isRecord(request.params) && request.params.mode === 'url')
+      request.params.elicitationId ??= randomUUID();
+  }
+  return { ...answer, requestState: typeof state === 'string' ? UPSTREAMS + state : undefined };
 }
 
 export function createRemotes(deps: RemotesDeps): Remotes {
@@ -52,7 +62,7 @@ export function createRemotes(deps: RemotesDeps): Remotes {
     }, REFRESH_EVERY_MS).unref();
   }
 
-  const sessions = createSessions(deps.egress, askForRefresh);
+  const sessions = createSessions(deps, askForRefresh);
 
   /** Gives the function that frees the place. */
   function takePlace({ principal: { tenantId, id } }: Call): () => void {
@@ -80,9 +90,7 @@ export function createRemotes(deps: RemotesDeps): Remotes {
       return toJson({ resultType: 'input_required', ...end, requestState: HELD + hold(live, leg, free) });
     free();
     if ('fault' in end) throw end.fault;
-    const { answer } = end;
-    if (answer.resultType !== 'input_required' || typeof answer.requestState !== 'string') return toJson(answer);
-    return toJson({ ...answer, requestState: UPSTREAMS + answer.requestState });
+    return toJson(end.answer.resultType === 'input_required' ? passQuestions(end.answer) : end.answer);
   }
 
   /** The id reaches the client only encrypted, and bound to its principal and call. */

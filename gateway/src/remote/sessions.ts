@@ -1,8 +1,10 @@
 // A session is never shared: its key names the principal. Each node keeps its own, and evicts the least used.
+import type { Topic } from '@fusegate/platform';
 import type { Egress } from '@fusegate/platform/egress';
 import { Session } from '@fusegate/platform/remote';
 import { isRecord, type Call } from '@fusegate/sdk/contracts';
 import { LRUCache } from 'lru-cache';
+import { relayLogs } from './logs.ts';
 import type { RemoteTarget } from './release.ts';
 
 const MAX_SESSIONS = { tenant: 1000, node: 10_000 };
@@ -25,7 +27,10 @@ function passedCapabilities(declared: Call['capabilities'] = {}): Record<string,
   );
 }
 
-export function createSessions(egress: Egress, onListChanged: (serverId: string) => void): Sessions {
+export function createSessions(
+  { egress, relay }: { egress: Egress; relay: Topic },
+  onListChanged: (serverId: string) => void,
+): Sessions {
   /** Each tenant's keys, the least used first. */
   const byTenant = new Map<string, Set<string>>();
   const sessions = new LRUCache<string, { session: Session; tenantId: string }>({
@@ -49,7 +54,11 @@ export function createSessions(egress: Egress, onListChanged: (serverId: string)
       const key = JSON.stringify([serverId, target.version, principal.id, capabilities]);
       let session = sessions.get(key)?.session;
       if (!session || session.isRetired) {
-        session = new Session(egress, target, { capabilities, onListChanged: () => onListChanged(serverId) });
+        session = new Session(egress, target, {
+          capabilities,
+          onListChanged: () => onListChanged(serverId),
+          onLog: relayLogs(relay, serverId, principal.id),
+        });
         sessions.set(key, { session, tenantId });
       }
       const keys = byTenant.get(tenantId) ?? new Set();

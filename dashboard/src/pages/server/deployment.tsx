@@ -40,11 +40,11 @@ function Decision({ hold }: { hold: Hold }): ReactNode {
 }
 
 function Details({ deployment, hold }: { deployment: Deployment; hold: Hold | undefined }): ReactNode {
-  const { tenantId } = useServer();
+  const { tenantId, kind } = useServer();
   const { id, hash, status, author, approver, commit, promotedFromId, baseId } = deployment;
   const actions = useCan('developer') && (
     <>
-      {(status === 'active' || status === 'retired') && (
+      {kind === 'hosted' && (status === 'active' || status === 'retired') && (
         <Opener dialog={<Promote deployment={deployment} />}>Promote</Opener>
       )}
       {hold ? <Decision hold={hold} /> : <RollBack deployment={deployment} look="primary" />}

@@ -12,7 +12,14 @@ import { Named, Quiet, Time } from '../../ui/text.tsx';
 export function Deployments(): ReactNode {
   const server = useServer();
   return (
-    <Section title="Deployments" description="Each is a bundle that never changes. Any earlier one can serve again.">
+    <Section
+      title="Deployments"
+      description={
+        server.kind === 'remote'
+          ? 'Each is what the upstream offered at one time. Agents see the active one.'
+          : 'Each is a bundle that never changes. Any earlier one can serve again.'
+      }
+    >
       <HoldNotice />
       <List
         label="Deployments"

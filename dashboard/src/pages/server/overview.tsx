@@ -15,6 +15,7 @@ import { Card, Notice, Switcher } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Facts, Quiet, Time } from '../../ui/text.tsx';
 import { VirtualMembers } from './members.tsx';
+import { RemoteUpstream } from './remote.tsx';
 
 const FIRST_TOKEN_LIFE_MS = 90 * 86_400_000;
 
@@ -161,6 +162,7 @@ export function Overview(): ReactNode {
     <>
       <StopNotice />
       <HoldNotice />
+      {kind === 'remote' && <RemoteUpstream />}
       {kind === 'virtual' && <VirtualMembers />}
       {activeDeploymentId ? <Serving deploymentId={activeDeploymentId} /> : kind === 'hosted' && <FirstDeploy />}
       <Traffic />

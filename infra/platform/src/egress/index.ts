@@ -9,4 +9,4 @@ export { hostPatternSchema, matchesHost } from './host-patterns.ts';
 export type { EgressEvent } from './observe.ts';
 export { loadTenantPolicy, openingsSchema, policyOfTenant, type EgressPolicy } from './policy.ts';
 export { parseProxy } from './proxy.ts';
-export { placeholderOf, sealSchema, type Seal } from './seals.ts';
+export { placeholderOf, sealSchema, type Seal, type SealedSecret } from './seals.ts';

@@ -2,6 +2,8 @@ import type { Notification, Result } from '@modelcontextprotocol/client';
 import { Fault } from '@fusegate/sdk/contracts';
 
 const MAX_REPLY_BYTES = 8 * 1024 * 1024;
+/** Each costs the client far more than its bytes do. */
+const MAX_MESSAGES = 10_000;
 /** A reply's stream usually ends a moment after its result, and its connection can then be kept. */
 const LINGER_MS = 1000;
 
@@ -20,9 +22,12 @@ export class Errand {
   readonly options: ErrandOptions;
   /** Of its request that has no answer yet. It makes one at a time. */
   awaitedId: string | number | undefined;
+  /** Whether the latest reply was an event stream. */
+  isStreaming = false;
   readonly #stopping = new AbortController();
   readonly #failure = Promise.withResolvers<never>();
   #bytes = 0;
+  #messages = 0;
 
   constructor(options: ErrandOptions) {
     this.options = options;
@@ -43,6 +48,11 @@ export class Errand {
     if ((this.#bytes += bytes) <= MAX_REPLY_BYTES) return;
     throw new Fault('result_too_large', `The remote server's reply is over ${MAX_REPLY_BYTES} bytes.`);
   };
+
+  countMessage(): void {
+    if (++this.#messages === MAX_MESSAGES + 1)
+      this.fail(new Fault('result_too_large', `The remote server's reply has over ${MAX_MESSAGES} messages.`));
+  }
 
   async until<Value>(work: Promise<Value>): Promise<Value> {
     return await Promise.race([this.#failure.promise, work]);

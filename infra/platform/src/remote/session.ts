@@ -10,6 +10,7 @@ import {
   SdkErrorCode,
   SdkHttpError,
   type ClientCapabilities,
+  type Notification,
   type RequestOptions,
 } from '@modelcontextprotocol/client';
 import type { Egress } from '../egress/egress.ts';
@@ -33,6 +34,8 @@ interface SessionOptions {
   capabilities: ClientCapabilities;
   /** Given this, the session listens for the upstream's word that one of its lists has changed. */
   onListChanged?: () => void;
+  /** For a log message that comes between errands. `headers` are the latest that were sent. */
+  onLog?: (notification: Notification, headers: Address['headers']) => void;
 }
 
 /** Quotes nothing that the upstream sent. */
@@ -62,7 +65,7 @@ export class Session {
   #isRetired = false;
 
   constructor(egress: Egress, { url, headers, network }: Upstream, options: SessionOptions) {
-    const { capabilities, onListChanged } = options;
+    const { capabilities, onListChanged, onLog } = options;
     this.#headers = headers;
     this.#transport = new GuardedTransport(url, {
       egress,
@@ -76,8 +79,10 @@ export class Session {
       { capabilities, versionNegotiation: { mode: 'auto' }, inputRequired: { autoFulfill: false } },
     ));
     client.fallbackNotificationHandler = async (notification) => {
+      const errand = this.#addressee();
       if (notification.method.endsWith('/list_changed')) onListChanged?.();
-      else this.#addressee()?.options.onNotification?.(notification);
+      else if (errand) errand.options.onNotification?.(notification);
+      else if (notification.method === 'notifications/message') onLog?.(notification, this.#headers);
     };
     client.fallbackRequestHandler = async ({ method, params }, { mcpReq }) => {
       const answer = this.#addressee()?.options.onRequest?.({ method, params }, mcpReq.signal);

@@ -48,7 +48,9 @@ function createFetch(line: Line): FetchLike {
         signal: signal ?? AbortSignal.timeout(NOTIFY_TIMEOUT_MS),
         callId: errand?.options.callId,
       });
-      return toResponse(response, (error) => error && fail(error));
+      const answer = toResponse(response, (error) => error && fail(error));
+      if (errand) errand.isStreaming = /^text\/event-stream/i.test(answer.headers.get('content-type') ?? '');
+      return answer;
     } catch (error) {
       fail(error);
       throw error;
@@ -67,14 +69,16 @@ export class GuardedTransport extends StreamableHTTPClientTransport {
         return () => clearTimeout(timer);
       },
     });
-    // The client calls this before its own handler.
+    // The client calls these before its own handlers.
+    this.onerror = () => currentErrand.getStore()?.countMessage();
     this.onmessage = (message) => {
       const errand = currentErrand.getStore();
+      errand?.countMessage();
       if (errand && !('method' in message) && message.id === errand.awaitedId) errand.awaitedId = undefined;
     };
   }
 
-  override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
+  override async send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
     const errand = currentErrand.getStore();
     if (errand && 'method' in message && 'id' in message) {
       const { id } = message;
@@ -85,10 +89,12 @@ export class GuardedTransport extends StreamableHTTPClientTransport {
         if (errand.awaitedId === id)
           errand.fail(new Fault('outcome_unknown', 'The remote server ended its reply without a result.'));
       };
-      return super.send(message, { ...options, requestSignal: errand.signal, onRequestStreamEnd });
+      await super.send(message, { ...options, requestSignal: errand.signal, onRequestStreamEnd });
+      if (!errand.isStreaming) onRequestStreamEnd();
+      return;
     }
     // A cancellation must outlive the errand that it ends.
     const requestSignal = options?.requestSignal ?? AbortSignal.timeout(NOTIFY_TIMEOUT_MS);
-    return currentErrand.run(undefined, () => super.send(message, { ...options, requestSignal }));
+    await currentErrand.run(undefined, () => super.send(message, { ...options, requestSignal }));
   }
 }
