@@ -11,6 +11,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([
   ['neighbours', () => import('./neighbours.ts')],
   ['memory', () => import('./memory.ts')],
   ['audit', () => import('./audit.ts')],
+  ['remote', () => import('./remote.ts')],
   ['sinks', () => import('./sinks.ts')],
 ]);
 

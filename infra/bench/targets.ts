@@ -12,7 +12,7 @@ const STDIO_CALLS = 20_000;
 const STDIO_ROUNDS = 7;
 const CLIENT = { name: 'bench', version: '1' };
 
-function inModernEra(job: Job): Job {
+export function inModernEra(job: Job): Job {
   const _meta = {
     'io.modelcontextprotocol/protocolVersion': '2026-07-28',
     'io.modelcontextprotocol/clientInfo': CLIENT,

@@ -14,6 +14,7 @@ import { Empty } from '../../ui/states.tsx';
 import { List } from '../../ui/table.tsx';
 import { Badge, Named, Quiet, Status, Time } from '../../ui/text.tsx';
 import { CreateVirtualServer } from '../server/members-form.tsx';
+import { CreateRemoteServer } from '../server/remote-form.tsx';
 
 type Row = Item<'GET /tenants/{tenantId}/servers'>;
 
@@ -54,7 +55,8 @@ function useHealth(server: Row, servers: Row[]): Item<'GET /tenants/{tenantId}/u
 function Health({ server, servers }: { server: Row; servers: Row[] }): ReactNode {
   const health = useHealth(server, servers);
   if (!server.enabled) return <Status tone="danger">Disabled</Status>;
-  if (!server.activeDeploymentId && server.kind !== 'virtual') return <Status tone="neutral">Not deployed</Status>;
+  if (!server.activeDeploymentId && server.kind !== 'virtual')
+    return <Status tone="neutral">{server.kind === 'remote' ? 'Not connected' : 'Not deployed'}</Status>;
   if (!health) return <Status tone="neutral">Deployed</Status>;
   return <Status tone={HEALTH_TONES[health.status]}>{formatCode(health.status)}</Status>;
 }
@@ -76,6 +78,7 @@ export function Servers(): ReactNode {
   const servers = query.data ?? [];
   const create = useCan('developer') && (
     <>
+      <Opener dialog={<CreateRemoteServer />}>Add remote server</Opener>
       <Opener dialog={<CreateVirtualServer />}>Combine servers</Opener>
       <Opener look="primary" dialog={<CreateServer />}>
         Create server
