@@ -271,3 +271,30 @@ test('members that hang from the start hold up neither the list nor another memb
   expect(await text(server, 'm_text_echo', { text: 'hi' })).toBe('hi');
   expect(running.messages.filter(({ id }) => id)).toEqual([]);
 });
+
+test("a remote member is called by its own tool's name, under its DLP rules, also through tool search", async () => {
+  await using upstream = await startBackend(({ body }, response) => {
+    const { id, method, params } = JSON.parse(body || '{}');
+    if (id === undefined) return response.writeHead(202).end();
+    const result = {
+      initialize: {
+        protocolVersion: '2025-11-25',
+        capabilities: { tools: {} },
+        serverInfo: { name: 'u', version: '1' },
+      },
+      'tools/list': { tools: [{ name: 'mail.owner', inputSchema: { type: 'object' } }] },
+      'tools/call': { content: [{ type: 'text', text: `${params?.name}: ann@example.com` }] },
+    }[method];
+    return { jsonrpc: '2.0', id, ...(result ? { result } : { error: { code: -32601, message: 'Unknown' } }) };
+  });
+  const remote = await api('POST', `/tenants/${sharedTenantId}/servers`, { name: 'r', remote: { url: upstream.url } });
+  await setPolicy(remote, { dlp: [{ detector: 'email', action: 'redact' }] });
+  const server = await compose(stack, { tenantId: sharedTenantId, via }, { r: remote });
+  expect(await server.names()).toEqual(['r_mail_owner']);
+  expect(await text(server, 'r_mail_owner')).toBe('mail.owner: [REDACTED:email]');
+
+  await api('PATCH', `/servers/${server.id}`, { toolSearch: true });
+  await expect.poll(() => server.names(), patiently).toContain('search_tools');
+  expect(await text(server, 'search_tools', { query: 'mail owner' })).toContain('r_mail_owner');
+  expect(await text(server, 'call_tool', { name: 'r_mail_owner' })).toBe('mail.owner: [REDACTED:email]');
+});

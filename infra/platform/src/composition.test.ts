@@ -7,12 +7,12 @@ const tools = fc
   .uniqueArray(fc.stringMatching(/^[ab][ab._]{0,4}$/), { selector: (id) => id.replaceAll('.', '_') })
   .map((ids) => ids.map((id) => ({ id, name: id.replaceAll('.', '_') })));
 
-test('whatever members offer at any time, each name leads to one of them only', () => {
+test('whatever members offer at any time, each name leads to one of them only', async () => {
   const members = fc.uniqueArray(fc.record({ prefix: word, before: tools, after: tools }), {
     selector: ({ prefix }) => prefix,
   });
-  fc.assert(
-    fc.property(members, (given) => {
+  await fc.assert(
+    fc.asyncProperty(members, async (given) => {
       const settings = given.map(({ prefix }) => ({ serverId: prefix, prefix }));
       const owners = new Map();
       for (const [index, { prefix, before, after }] of given.entries()) {
