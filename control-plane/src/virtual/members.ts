@@ -54,17 +54,18 @@ export async function setMembers(tx: Tx, scope: ServerScope, members: MemberSett
   // Keeps it from being deleted meanwhile.
   await tx.$executeRaw`SELECT FROM servers WHERE id = ${serverId}::uuid FOR KEY SHARE`;
   const ids = [serverId, ...members.map((member) => member.serverId)];
-  const found = await tx.server.findMany({ where: { id: { in: ids } }, select: { id: true, name: true } });
-  const names = new Map(found.map(({ id, name }) => [id, name]));
-  const unknown = ids.find((id) => !names.has(id));
-  if (unknown) throw notFound(`server: ${unknown}`);
+  const found = new Map((await tx.server.findMany({ where: { id: { in: ids } } })).map((row) => [row.id, row]));
+  const unknown = members.find((member) => !found.has(member.serverId));
+  if (unknown) throw notFound(`server as the one for "${unknown.prefix}"`);
+  if (found.get(serverId)?.kind !== 'virtual')
+    throw refuse('Only a virtual server has members. Create a server with "members".');
   checkPrefixes(members);
 
   const before = await readCompositions(tx);
   const affected = [serverId, ...holdersOf(before, serverId)];
   const looping = members.find((member) => affected.includes(member.serverId));
   if (looping)
-    throw refuse(`With "${names.get(looping.serverId)}" as a member, this server would contain itself: a cycle.`);
+    throw refuse(`With "${found.get(looping.serverId)?.name}" as a member, this server would contain itself: a cycle.`);
   const after = new Map(before).set(serverId, members);
   for (const id of affected) checkSize(after, id);
 

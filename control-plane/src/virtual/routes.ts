@@ -1,6 +1,5 @@
 import { compilePatterns, membersSchema } from '@fusegate/platform';
 import type { Tx } from '@fusegate/prisma';
-import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { serverScopeOf } from '../access/guard.ts';
 import { serverPath, type Api } from '../api/shapes.ts';
@@ -72,8 +71,6 @@ export function addVirtualRoutes(api: Api, { db, notices }: Deps): void {
       const scope = serverScopeOf(request);
       const { tenantId, serverId } = scope;
       const view = await db.asTenant(tenantId, async (tx) => {
-        if (!(await tx.composition.count({ where: { serverId } })))
-          throw new Fault('conflict', 'Only a virtual server has members. Create a server with "members".');
         await setMembers(tx, scope, request.body.members);
         return describeMembers(tx, serverId);
       });
