@@ -5,8 +5,12 @@ import type { Actor } from '../access/actor.ts';
 /** Stands in for a tenant's id wherever something belongs to the installation, which has an audit log of its own. */
 export const INSTALLATION = '00000000-0000-0000-0000-000000000000';
 
-/** Whoever caused an event: an actor, a person seeing to their own account, a stranger, or an OAuth client. */
-export type Author = Actor | { kind: 'person' | 'client'; id: string; name: string } | { kind: 'anonymous' };
+/**
+ * Whoever caused an event: an actor, a person seeing to their own account, a stranger, an OAuth client, or a
+ * remote server's upstream.
+ */
+export type Author =
+  Actor | { kind: 'person' | 'client'; id: string; name: string } | { kind: 'anonymous' } | { kind: 'upstream' };
 
 type Change = { type: string; [detail: string]: unknown };
 
@@ -21,7 +25,7 @@ export function asAuthor({ id, name }: { id: string; name: string }): Author {
 }
 
 function principalOf(author: Author): object {
-  if (author.kind === 'anonymous') return author;
+  if (author.kind === 'anonymous' || author.kind === 'upstream') return author;
   if (author.kind === 'operator') return { kind: 'operator', ...author.person };
   const kind = { api: 'token', deploy: 'token', member: 'person', person: 'person', client: 'client' }[author.kind];
   return { kind, id: author.id, name: author.name };

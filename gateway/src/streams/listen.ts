@@ -12,6 +12,7 @@ import { mayUse, visibleOffers } from '../protocol/lists.ts';
 import type { McpRequest } from '../protocol/parse.ts';
 import { MAX_SUBSCRIPTIONS, readPreferences } from '../protocol/preferences.ts';
 import { clientKey } from '../protocol/session.ts';
+import { deliverLog } from '../remote/logs.ts';
 import { resolveUri } from '../resolve.ts';
 import type { Visit } from '../visit.ts';
 import type { Relayed, Watch, Watcher } from './watch.ts';
@@ -79,6 +80,7 @@ class Listener implements Watcher {
     const { agent, exchange } = this.visit;
     if (message.kind === 'moved' && message.principalId === agent.principal.id) this.onChecked();
     else if (message.kind === 'ended' && message.client === this.#client) exchange.finish({ status: 200 });
+    else if (message.kind === 'logged' && !this.#request) deliverLog(this.#deps, this.visit, message);
   }
 
   async onUpdated(updated: Set<string>): Promise<void> {

@@ -23,6 +23,7 @@ export type Relayed = { serverId: string } & (
   | { kind: 'cancel'; client: string; requestId: RequestId }
   | { kind: 'answer'; client: string; id: string; result: unknown }
   | { kind: 'ended'; client: string }
+  | { kind: 'logged'; principalId: string; json: string }
 );
 
 export interface Watcher {
