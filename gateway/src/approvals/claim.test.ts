@@ -30,12 +30,12 @@ async function createApproved() {
   const { id } = (await db.asTenant(tenantId, (tx) => findOrRequest(tx, subject, asking))).request;
   const request = await db.unscoped.callApproval.update({ where: { id }, data: { status: 'approved' } });
   return {
-    async claim(laterMs = 0) {
+    claim: async (laterMs = 0) => {
       const callId = randomUUID();
       const isTaken = await db.asTenant(tenantId, (tx) => takeClaim(tx, request, callId, Date.now() + laterMs));
       return isTaken && holdClaim(deps, { request, subject, callId });
     },
-    async steps() {
+    steps: async () => {
       const rows = await db.unscoped.auditOutbox.findMany({ where: { tenantId }, orderBy: { id: 'asc' } });
       return rows.map(({ events }) => JSON.parse(events).type.replace('call_approval.', ''));
     },
