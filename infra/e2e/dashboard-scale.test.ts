@@ -25,7 +25,8 @@ test.runIf(USES_BROWSER)(
     const rows = tab.page.locator('tbody tr').filter({ hasText: 'None' });
     await tab.visit(`${tenant}/servers`);
     await rows.nth(49).waitFor();
-    expect(asked.filter(Boolean)).toEqual(['servers', 'usage/health']);
+    // The sidebar counts waiting calls on every page.
+    expect(asked.filter((path) => path && path !== 'call-approvals')).toEqual(['servers', 'usage/health']);
     await tab.press('Show more');
     await rows.nth(99).waitFor();
     expect(await rows.count()).toBe(100);
