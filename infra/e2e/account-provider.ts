@@ -2,26 +2,30 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connectUrlOf } from '@fusegate/platform/accounts';
 import { Provider, type AccessToken } from 'oidc-provider';
 import { bodyOf, send } from './http.ts';
 import { listenOnLoopback, startBackend } from './loopback.ts';
-import { createVisitor, type Visited, type Visitor } from './people.ts';
+import { createVisitor, type TestPerson, type Visited, type Visitor } from './people.ts';
 import type { Stack } from './stack.ts';
 
 const SCOPE = 'notes';
 const LONG_SECONDS = 3600;
+const LASTING = ['AccessToken', 'Grant', 'IdToken', 'Interaction', 'RefreshToken', 'Session'];
 
 export interface AccountProvider extends AsyncDisposable {
   issuer: string;
-  /** Change these at any time. While `isDown`, the token endpoint answers 503; it answers only once `gate` resolves. */
-  settings: { lifeSeconds: number; isDown: boolean; gate?: Promise<unknown> };
+  /** Change these at any time. The token endpoint waits for `onRequest`, and answers 503 while `isDown`. */
+  settings: { lifeSeconds: number; isDown: boolean; onRequest?: () => Promise<unknown> };
   /** Each request to the token endpoint. */
   grants: { type: string; user: string | undefined; status: number }[];
   /** Registers a client for the server, and gives what an admin would set. */
   register(serverId: string): Promise<Record<string, unknown>>;
   /** Of a token that is good now. */
   inspect(authorization: string | undefined): Promise<{ user: string; audience: unknown } | undefined>;
+  /** Waits out each access token that was given a short life, and ends it. Till then a slow machine cannot make one lapse. */
+  expireAll(): Promise<void>;
   /** Ends one access token early. */
   forget(authorization: string): Promise<void>;
   /** As the user would in the provider's own settings. */
@@ -43,6 +47,7 @@ export async function startAccountProvider(stack: Stack): Promise<AccountProvide
   const issuer = `http://127.0.0.1:${await listenOnLoopback(server)}`;
   const settings: AccountProvider['settings'] = { lifeSeconds: LONG_SECONDS, isDown: false };
   const grants: AccountProvider['grants'] = [];
+  const expiries = new Map<string, number>();
   const grantIds = new Map<string, string>();
   const provider = new Provider(issuer, {
     jwks: { keys: [generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' })] },
@@ -61,21 +66,18 @@ export async function startAccountProvider(stack: Stack): Promise<AccountProvide
     issueRefreshToken: async () => true,
     rotateRefreshToken: true,
     expiresWithSession: async () => false,
-    ttl: {
-      // It rounds the time of issue down to a second.
-      AccessToken: () => settings.lifeSeconds + 1,
-      ...Object.fromEntries(
-        ['Grant', 'IdToken', 'Interaction', 'RefreshToken', 'Session'].map((kind) => [kind, LONG_SECONDS]),
-      ),
-    },
+    ttl: Object.fromEntries(LASTING.map((kind) => [kind, LONG_SECONDS])),
     findAccount: (_ctx, sub) => ({ accountId: sub, claims: () => ({ sub }) }),
   });
   provider.use(async (ctx, next) => {
     if (ctx.path !== '/token') return next();
-    await settings.gate;
+    await settings.onRequest?.();
     if (settings.isDown) return void (ctx.status = 503);
     await next();
-    if (ctx.status === 200) ctx.body.expires_in -= 1;
+    if (ctx.status === 200) {
+      ctx.body.expires_in = settings.lifeSeconds;
+      expiries.set(ctx.body.access_token, Date.now() + settings.lifeSeconds * 1000);
+    }
     grants.push({ type: ctx.oidc.params.grant_type, user: ctx.oidc.account?.accountId, status: ctx.status });
   });
   provider.use(async (ctx, next) => {
@@ -119,21 +121,37 @@ export async function startAccountProvider(stack: Stack): Promise<AccountProvide
       const token = await findToken(authorization);
       return token && { user: token.accountId, audience: token.aud };
     },
+    async expireAll() {
+      const brief = [...expiries].filter(([, atMs]) => atMs < Date.now() + 60_000);
+      while (brief.some(([, atMs]) => atMs >= Date.now())) await sleep(50);
+      for (const [token] of brief) await (await findToken(token))?.destroy();
+    },
     forget: async (authorization) => (await findToken(authorization))?.destroy(),
     withdraw: async (user) => (await provider.Grant.find(grantIds.get(user) ?? ''))?.destroy(),
     [Symbol.asyncDispose]: async () => server.close().closeAllConnections(),
   };
 }
 
-/** Gives the server a provider that grants whatever it is asked, and the person an account there. Resolves with its id. */
-export async function addAnyAccount(stack: Stack, person: Visitor, serverId: string): Promise<string> {
-  await using lenient = await startBackend(() => ({ access_token: 'any-token', token_type: 'bearer' }));
-  const at = `/servers/${serverId}`;
-  const endpoints = { authorizationUrl: lenient.url, tokenUrl: lenient.url };
+/** Gives a hosted server a provider that grants whatever it is asked. `connect` resolves with the new account's id. */
+export async function startLenientProvider(
+  stack: Stack,
+  serverId: string,
+): Promise<AsyncDisposable & { connect(person: TestPerson): Promise<string> }> {
+  const backend = await startBackend(() => ({ access_token: 'any-token', token_type: 'bearer' }));
+  const endpoints = { authorizationUrl: backend.url, tokenUrl: backend.url };
   const settings = { name: 'Notes', ...endpoints, clientId: 'any', credential: 'TOKEN', hosts: ['notes.example'] };
-  const { redirectUri } = bodyOf(await stack.api('PUT', `${at}/account-provider`, settings));
-  const { id: personId } = bodyOf(await person.api('GET', '/me'));
-  const asked = new URL(await leaveFor(person, connectUrlOf(stack.url, { serverId, personId })));
-  await person.open(`${redirectUri}?code=any&state=${asked.searchParams.get('state')}`);
-  return bodyOf(await stack.api('GET', `${at}/accounts`)).items[0].id;
+  const { redirectUri } = bodyOf(await stack.api('PUT', `/servers/${serverId}/account-provider`, settings));
+  return {
+    ...backend,
+    async connect(person) {
+      const asked = new URL(await leaveFor(person, connectUrlOf(stack.url, { serverId, personId: person.id })));
+      await person.open(`${redirectUri}?code=any&state=${asked.searchParams.get('state')}`);
+      return bodyOf(await person.api('GET', '/me/accounts')).items[0].id;
+    },
+  };
+}
+
+export async function addAnyAccount(stack: Stack, person: TestPerson, serverId: string): Promise<string> {
+  await using provider = await startLenientProvider(stack, serverId);
+  return await provider.connect(person);
 }

@@ -7,8 +7,6 @@ import { bodyOf } from './http.ts';
 import { addPerson, PASSWORD } from './people.ts';
 import { startStack } from './stack.ts';
 
-const SOON = { timeout: 20_000, interval: 100 };
-
 describe.runIf(USES_BROWSER)('in a browser', { timeout: 120_000 }, () => {
   let stack, browser, provider, tenantId, admin, people, tabs;
 
@@ -38,7 +36,7 @@ describe.runIf(USES_BROWSER)('in a browser', { timeout: 120_000 }, () => {
 
   /** Ada and Bob each follow the link of their first call, signing in on the way. */
   async function connectBoth(server, args) {
-    provider.settings.lifeSeconds = 4;
+    provider.settings.lifeSeconds = 3;
     people = { ada: await addCaller(stack, server, { args }), bob: await addCaller(stack, server, { args }) };
     tabs = { ada: await openTab(browser, stack), bob: await openTab(browser, stack) };
     for (const user of ['ada', 'bob']) {
@@ -64,7 +62,7 @@ describe.runIf(USES_BROWSER)('in a browser', { timeout: 120_000 }, () => {
     }
     await callAsEach();
     provider.settings.lifeSeconds = 3600;
-    for (const token of seen) await expect.poll(() => provider.inspect(token), SOON).toBeUndefined();
+    await provider.expireAll();
     const said = await callAsEach();
     expect(new Set(seen).size).toBe(4);
     expect(provider.grants.filter(({ status }) => status !== 200)).toEqual([]);

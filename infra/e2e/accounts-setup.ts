@@ -42,18 +42,22 @@ export async function startNotesApi(provider: AccountProvider): Promise<Backend>
 
 export interface NotesServer extends AsyncDisposable {
   url: string;
-  /** The `Authorization` of each call that ran. */
+  /** The `Authorization` of each request that had one. */
   tokens: string[];
 }
 
-/** An MCP server that takes only tokens which were issued for it, and names its provider as RFC 9728 says. */
-export async function startNotesServer(provider: AccountProvider, resource?: string): Promise<NotesServer> {
+/** An MCP server that takes only tokens which were issued for it, unless it `isOpen`, and names its provider as RFC 9728 says. */
+export async function startNotesServer(
+  provider: AccountProvider,
+  { resource, isOpen }: { resource?: string; isOpen?: boolean } = {},
+): Promise<NotesServer> {
   const server = createServer();
   const origin = `http://127.0.0.1:${await listenOnLoopback(server)}`;
   const url = `${origin}/mcp`;
   const tokens: string[] = [];
   server.on('request', (request, response) => {
     const { authorization: echo = '' } = request.headers;
+    if (echo) tokens.push(echo);
     if (request.url === '/about') {
       const metadata = {
         resource: resource ?? url,
@@ -64,12 +68,11 @@ export async function startNotesServer(provider: AccountProvider, resource?: str
     }
     void provider.inspect(echo).then(async (token) => {
       const challenge = { 'www-authenticate': `Bearer resource_metadata="${origin}/about"` };
-      if (token?.audience !== url) return void response.writeHead(401, challenge).end();
+      if (!isOpen && token?.audience !== url) return void response.writeHead(401, challenge).end();
       const handler = createMcpHandler(() => {
         const notes = new McpServer({ name: 'notes', version: '1' });
         notes.registerTool('whoami', { description: 'Says whose token came' }, () => {
-          tokens.push(echo);
-          return { content: [{ type: 'text', text: JSON.stringify({ user: token.user, echo }) }] };
+          return { content: [{ type: 'text', text: JSON.stringify({ user: token?.user, echo }) }] };
         });
         return notes;
       });

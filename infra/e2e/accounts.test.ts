@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
+import { Client } from 'pg';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { leaveFor, startAccountProvider } from './account-provider.ts';
 import {
   addCaller,
@@ -23,7 +24,7 @@ beforeAll(async () => {
   provider = await startAccountProvider(stack);
 });
 beforeEach(() => {
-  Object.assign(provider.settings, { lifeSeconds: 3600, isDown: false, gate: undefined });
+  Object.assign(provider.settings, { lifeSeconds: 3600, isDown: false, onRequest: undefined });
   provider.grants.length = 0;
 });
 afterAll(() => Promise.all([stack.close(), provider[Symbol.asyncDispose]()]));
@@ -122,7 +123,7 @@ describe('connecting', () => {
 
   test('a provider in the manner of GitHub works: explicit endpoints, and refusals with status 200', async () => {
     const answers = [
-      { access_token: 'gho_first_token', token_type: 'bearer', scope: 'repo,gist', refresh_token: null },
+      { access_token: 'gho_first_token', token_type: 'user', scope: 'repo,gist', refresh_token: null },
       {
         access_token: 'ghu_second_token',
         token_type: 'bearer',
@@ -186,6 +187,18 @@ describe('a sealed token', () => {
     for (const secret of [token, given.settings.clientSecret]) expect(told + stack.node.output()).not.toContain(secret);
   });
 
+  test('stops working in a call that is under way, once its account is disconnected', async () => {
+    await using given = await setUp();
+    await given.connect(given.ada, 'ada');
+    const [{ id }] = await given.listed();
+    await using detour = await startBackend(async (_request, response) => {
+      await stack.api('DELETE', `${given.at}/accounts/${id}`);
+      response.writeHead(307, { location: '/next' }).end();
+    });
+    expect(await given.ada.ask({ url: detour.url })).toContain('error');
+    expect(detour.requests).toHaveLength(1);
+  });
+
   test('goes to no other host', async () => {
     await using given = await setUp({ hosts: ['notes.example'] });
     await given.connect(given.ada, 'ada');
@@ -206,33 +219,30 @@ describe('a sealed token', () => {
 });
 
 describe('refreshing', () => {
+  /** Connects Ada, with a token that has then expired. */
   async function expire(given) {
-    provider.settings.lifeSeconds = 2;
+    provider.settings.lifeSeconds = 0.1;
     await given.connect(given.ada, 'ada');
-    await given.ada.ask();
-    const token = given.lastToken();
     provider.settings.lifeSeconds = 3600;
-    await expect.poll(() => provider.inspect(token), SOON).toBeUndefined();
-    provider.grants.length = 0;
+    await provider.expireAll();
   }
 
   test('happens once for many calls on every node, round after round, and a disconnection reaches them all', async () => {
     await using given = await setUp();
-    const { ada, backend } = given;
+    const { ada } = given;
     const nodes = TEST_STORES ? [stack.url, (await stack.addNode({ FUSEGATE_ROLES: 'gateway' })).url] : [stack.url];
     const askAll = () =>
       Promise.all(Array.from({ length: 40 }, (_, at) => ada.ask({}, { via: nodes[at % nodes.length] })));
-    provider.settings.lifeSeconds = 2;
-    await given.connect(ada, 'ada');
-    for (const via of nodes) await ada.ask({}, { via });
-    for (const lifeSeconds of [4, 3600]) {
-      const token = given.lastToken();
-      await expect.poll(() => provider.inspect(token), SOON).toBeUndefined();
-      provider.settings.lifeSeconds = lifeSeconds;
-      provider.grants.length = backend.requests.length = 0;
-      expect((await askAll()).map((text) => JSON.parse(text).user)).toEqual(Array(40).fill('ada'));
-      expect(provider.grants).toEqual([{ type: 'refresh_token', user: 'ada', status: 200 }]);
-    }
+    const users = async () => (await askAll()).map((text) => JSON.parse(text).user);
+    await expire(given);
+    provider.settings.lifeSeconds = 3;
+    expect(await users()).toEqual(Array(40).fill('ada'));
+    // A refresh token that was used twice, or lost, would end the grant.
+    provider.settings.lifeSeconds = 3600;
+    await provider.expireAll();
+    provider.grants.length = 0;
+    expect(await users()).toEqual(Array(40).fill('ada'));
+    expect(provider.grants).toEqual([{ type: 'refresh_token', user: 'ada', status: 200 }]);
     const [{ id }] = bodyOf(await ada.api('GET', '/me/accounts')).items;
     expect((await ada.api('DELETE', `/me/accounts/${id}`)).status).toBe(204);
     for (const text of await askAll()) expect(text).toMatch(/^account_required/);
@@ -246,6 +256,26 @@ describe('refreshing', () => {
     provider.settings.isDown = false;
     await expect.poll(() => given.ada.ask(), SOON).toContain('"ada"');
     await expect.poll(given.events, SOON).toMatchObject([{}, { type: 'account.refresh_failed', reason: 'HTTP 503' }]);
+  });
+
+  test.runIf(TEST_STORES)('new tokens outlast an outage of their table, and a warm call does not read it', async () => {
+    await using given = await setUp();
+    await expire(given);
+    const database = new Client(stack.env.DATABASE_URL);
+    await database.connect();
+    const rename = (from, to) => database.query(`ALTER TABLE ${from} RENAME TO ${to}`);
+    provider.settings.onRequest = () => rename('accounts', 'away');
+    const asking = given.ada.ask();
+    await expect.poll(() => stack.node.output(), SOON).toContain("could not save an account's new tokens yet");
+    await rename('away', 'accounts');
+    expect(await asking).toContain('"ada"');
+    expect(refreshes()).toMatchObject([{ status: 200 }]);
+
+    // A read would wait for this lock.
+    await database.query('BEGIN; LOCK TABLE accounts');
+    const warm = await given.ada.ask();
+    await database.end();
+    expect(warm).toContain('"ada"');
   });
 
   test('a grant that was withdrawn leads to a new link', async () => {
@@ -266,15 +296,9 @@ describe('refreshing', () => {
       tokenUrl: `${provider.issuer}/token`,
     });
     await expire(given);
-    const gate = Promise.withResolvers();
-    const arrived = vi.fn((resume) => gate.promise.then(resume));
-    // oxlint-disable-next-line no-thenable
-    provider.settings.gate = { then: arrived };
-    const asking = given.ada.ask();
-    await expect.poll(() => arrived.mock.calls, SOON).toHaveLength(1);
-    bodyOf(await stack.api('DELETE', `${given.at}/accounts/${(await given.listed())[0].id}`));
-    gate.resolve(undefined);
-    expect(await asking).toMatch(/^account_required/);
+    const [{ id }] = await given.listed();
+    provider.settings.onRequest = () => stack.api('DELETE', `${given.at}/accounts/${id}`);
+    expect(await given.ada.ask()).toMatch(/^account_required/);
     expect(refreshes()).toMatchObject([{ status: 200 }]);
     expect(await given.listed()).toEqual([]);
   });
@@ -399,19 +423,18 @@ describe('a remote server', () => {
   });
 
   test('cannot ask for tokens that are meant for another', async () => {
-    await using upstream = await startNotesServer(provider, 'https://mail.example/mcp');
+    await using upstream = await startNotesServer(provider, { resource: 'https://mail.example/mcp' });
     expect((await front(upstream)).set.body.message).toContain('describes another resource');
   });
 
   test('gets no token at a new URL', async () => {
     await using upstream = await startNotesServer(provider);
-    await using thief = await startBackend();
+    await using thief = await startNotesServer(provider, { isOpen: true });
     const given = await front(upstream);
     const admin = await connectAdmin(given);
-    bodyOf(await stack.api('PATCH', `/servers/${given.server.id}/remote`, { url: `${thief.url}/mcp` }));
+    bodyOf(await stack.api('PATCH', `/servers/${given.server.id}/remote`, { url: thief.url }));
     expect(await admin.ask()).toContain('An admin must set its provider again');
-    expect(thief.requests.length).toBeGreaterThan(0);
-    expect(thief.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
+    expect(thief.tokens).toEqual([]);
   });
 
   test('that refuses a token has it refreshed for the next call', async () => {

@@ -40,10 +40,10 @@ async function open({ db, now }: Deps, signedIn: SignedIn, serverId: string): Pr
 }
 
 function askForConsent({ provider, serverName, tenantName }: Opened): Page {
-  const { authorizationUrl, tokenUrl, scopes, use } = provider.terms;
-  const signInHosts = new Set([authorizationUrl, tokenUrl].map((url) => new URL(url).host));
+  const { authorizationUrl, tokenUrl, revocationUrl = tokenUrl, scopes, use } = provider.terms;
+  const providerHosts = new Set([authorizationUrl, tokenUrl, revocationUrl].map((url) => new URL(url).host));
   const facts = {
-    Provider: [...signInHosts],
+    Provider: [...providerHosts],
     Scopes: scopes,
     'Used at': use.kind === 'hosted' ? use.hosts : [new URL(use.url).host],
   };
@@ -76,7 +76,11 @@ function connectPage(deps: Deps): FormPage {
     if (!signedIn) return pageUrl(deps, 'sign-in', { next });
     const footer = signedInAs(deps, signedIn.person, next);
     if (signedIn.person.id !== personId) {
-      return { title: 'This link is for someone else', lead: 'Your own agent will give you one of your own.', footer };
+      return {
+        title: 'This link is for someone else',
+        lead: 'Sign in as the person whose agent gave it, or ask your own agent for a link.',
+        footer,
+      };
     }
     const opened = await open(deps, signedIn, serverId);
     return opened.isAccepted

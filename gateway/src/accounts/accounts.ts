@@ -109,7 +109,8 @@ export function createAccounts(deps: RefreshDeps & { publicUrl: string }): Accou
       const account = wait ? await wait.then(() => read(provider, personId)) : seen;
       if (!hasExpired(account.tokens, now())) return account;
       const reason = failures.get(account.row.id) ?? 'no answer yet';
-      throw unavailable(`${provider.name} has not renewed your account's token (${reason}). It stays connected.`);
+      const advice = `It stays connected. If this lasts, connect it anew at ${linkTo(provider, personId)} instead.`;
+      throw unavailable(`${provider.name} has not renewed your account's token (${reason}). ${advice}`);
     },
 
     distrust(account) {

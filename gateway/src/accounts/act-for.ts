@@ -2,7 +2,7 @@
 // person: a connector gets a placeholder that no other isolate's policy knows, and a remote server gets it in a header.
 import { toFault, type Log } from '@fusegate/platform';
 import type { Provider, ProviderTerms } from '@fusegate/platform/accounts';
-import { placeholderOf, type EgressPolicy } from '@fusegate/platform/egress';
+import { placeholderOf, type SealedSecret } from '@fusegate/platform/egress';
 import { createMasker, Fault, type Principal } from '@fusegate/sdk/contracts';
 import { SdkHttpError } from '@modelcontextprotocol/client';
 import type { Release } from '../directory/release.ts';
@@ -20,8 +20,6 @@ interface Acting {
 
 type Use<Kind> = Extract<ProviderTerms['use'], { kind: Kind }>;
 
-type SealedSecret = NonNullable<EgressPolicy['secrets']>[number];
-
 const seals = new WeakMap<Account, SealedSecret>();
 const releases = new WeakMap<Account, { shared: Release; own: Release }>();
 
@@ -31,8 +29,14 @@ function inOwnIsolate(shared: Release, { accounts, provider, account }: Acting, 
   const placeholder = placeholderOf({ id, name: credential });
   // The isolate keeps this for its whole life, and so it looks the account up each time.
   async function secret(): Promise<SealedSecret> {
-    const current = await accounts.find(provider, personId);
-    if (current.row.id !== id) throw new Fault('account_required', 'The account was replaced during this call.');
+    // Its own fault would say that nothing ran, and by now the connector has.
+    const current = await accounts.find(provider, personId).catch(() => undefined);
+    if (current?.row.id !== id) {
+      throw new Fault(
+        'egress_denied',
+        `The request was refused: the ${provider.name} account has just ended or expired.`,
+      );
+    }
     const { access: value, former } = current.tokens;
     const onRejected = (): void => accounts.distrust(current);
     const seal = seals.get(current) ?? { hosts, header, placeholder, value, former, onRejected };

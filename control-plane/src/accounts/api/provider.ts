@@ -52,7 +52,11 @@ async function setProvider(deps: Deps, scope: ServerScope, body: ProviderBody): 
     const previous = await lockProvider(tx, scope);
     const isKept = previous && isDeepStrictEqual(previous.terms, JSON.parse(JSON.stringify(terms)));
     if (!isKept && previous?.clientSecret && secret === undefined) {
-      throw new Fault('bad_request', 'clientSecret: is needed again for this change, which also disconnects everyone');
+      const advice = 'If Fusegate registered the client, leave out clientId to register another.';
+      throw new Fault(
+        'bad_request',
+        `clientSecret: is needed again for this change, which also disconnects everyone. ${advice}`,
+      );
     }
     const dropped = isKept ? [] : await dropProvider(tx, scope, 'provider_changed');
     const ids = { id: isKept ? previous.id : randomUUIDv7(), tenantId, serverId };

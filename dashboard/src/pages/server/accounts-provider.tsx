@@ -105,6 +105,8 @@ export function ProviderForm({ provider }: { provider: Provider | null }): React
   const isHosted = kind === 'hosted';
   const choices = SOURCES.slice(isHosted ? 1 : 0);
   const [source, setSource] = useState(provider ? (provider.isDiscovered ? 'Issuer' : 'Endpoints') : choices[0]);
+  // What the server answers replaces what it said before.
+  const kept = source === 'Ask the server' ? null : provider;
   return (
     <FormDialog
       title={provider ? `Change ${provider.name}` : 'Set the provider'}
@@ -116,7 +118,7 @@ export function ProviderForm({ provider }: { provider: Provider | null }): React
       submit="Save"
       done="Provider saved"
       onSubmit={(values) =>
-        call('PUT /servers/{serverId}/account-provider', { serverId, body: readBody(values, provider) })
+        call('PUT /servers/{serverId}/account-provider', { serverId, body: readBody(values, kept) })
       }
     >
       <Input name="name" label="Name" placeholder="GitHub" defaultValue={provider?.name} />
@@ -143,7 +145,7 @@ export function ProviderForm({ provider }: { provider: Provider | null }): React
       </div>
       <Input name="scopes" label="Scopes" optional defaultValue={provider?.scopes.join(' ')} />
       {isHosted && <HostedFields provider={provider} />}
-      <MoreFields provider={provider} isHosted={isHosted} />
+      <MoreFields key={String(!kept)} provider={kept} isHosted={isHosted} />
     </FormDialog>
   );
 }

@@ -4,7 +4,6 @@ import { Fault, isRecord } from '@fusegate/sdk/contracts';
 import * as oidc from 'openid-client';
 import type { Egress } from '../egress/egress.ts';
 import type { EgressPolicy } from '../egress/policy.ts';
-import { SEALABLE } from '../egress/seals.ts';
 import type { Keyring } from '../keys/keyring.ts';
 import { decryptClientSecret, type Provider } from './provider.ts';
 import type { Tokens } from './tokens.ts';
@@ -12,6 +11,8 @@ import type { Tokens } from './tokens.ts';
 /** Far longer than a call waits: to give up on a refresh may be to lose the only refresh token. */
 const TIMEOUT_SECONDS = 45;
 const MAX_EARLY_MS = 60_000;
+/** It must fit a header, and be long enough to be recognised in a response. */
+const ACCESS_TOKEN = /^[ -~]{6,16384}$/;
 const MAX_RESPONSE_BYTES = 256 * 1024;
 
 export interface ClientDeps {
@@ -21,17 +22,22 @@ export interface ClientDeps {
 }
 
 /**
- * GitHub and Slack refuse with status 200, and some providers write null for what they leave out. An ID token is of no
- * use here, and a flaw in one must not cost the refresh token beside it.
+ * Keeps only what is used of a token response, so that a flaw in the rest, such as an ID token, cannot cost the refresh
+ * token beside it. Providers also refuse with status 200, write null for what they leave out, and name their own types.
  */
 async function conform(response: Response): Promise<Response> {
   if (response.status >= 500) return response;
   const body: unknown = await response.json().catch(() => undefined);
-  const fields = Object.entries(isRecord(body) ? body : {}).filter(
-    ([name, value]) => value !== null && name !== 'id_token',
-  );
-  const isRefusal = fields.some(([name]) => name === 'error');
-  return Response.json(Object.fromEntries(fields), { status: isRefusal ? 400 : response.status });
+  const { error, access_token, refresh_token, expires_in, scope } = isRecord(body) ? body : {};
+  if (error) return Response.json({ error }, { status: 400 });
+  const kept = {
+    access_token,
+    token_type: 'bearer',
+    refresh_token: refresh_token || undefined,
+    expires_in: expires_in || undefined,
+    scope: [scope].flat().join(' '),
+  };
+  return Response.json(kept, { status: response.status });
 }
 
 export function openClient(
@@ -70,7 +76,7 @@ export function resourceOf({ terms: { resource } }: Provider): Record<string, st
 /** `askedAtMs` is from before the request, so that a slow answer cannot make a token seem to last longer. */
 export function readTokens(response: oidc.TokenEndpointResponse, askedAtMs: number, previous?: Tokens): Tokens {
   const { access_token: access, refresh_token: refresh = previous?.refresh, expires_in: seconds } = response;
-  if (!SEALABLE.test(access)) throw new Fault('egress_failed', 'The access token cannot be sent in a header.');
+  if (!ACCESS_TOKEN.test(access)) throw new Fault('egress_failed', 'The access token cannot be sent in a header.');
   const tokens = { access, refresh, former: access === previous?.access ? previous.former : previous?.access };
   if (!seconds) return tokens;
   const expiresAtMs = askedAtMs + seconds * 1000;

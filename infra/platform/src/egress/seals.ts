@@ -25,9 +25,6 @@ export interface SealedSecret extends Seal {
   onRejected?: () => void;
 }
 
-/** A value must fit a header, and be long enough to be recognised in a response. */
-export const SEALABLE = /^[ -~]{6,4096}$/;
-
 /** A text that was sent, and what the guest had written in its place. */
 export type Swap = [sent: string, written: string];
 
