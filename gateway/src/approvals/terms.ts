@@ -26,12 +26,12 @@ function strictest(rules: Rule[]): Terms | null {
   };
 }
 
-// A route is replaced when any server on it changes.
-const known = new WeakMap<Route, Terms | null>();
+// A route's stops are replaced when any server on it changes.
+const known = new WeakMap<Stop[], Terms | null>();
 
 /** Null when its calls need no approval. */
-export function termsOf(route: Route): Terms | null {
-  let terms = known.get(route);
-  if (terms === undefined) known.set(route, (terms = strictest(route.stops.flatMap(rulesAt))));
+export function termsOf({ stops }: Route): Terms | null {
+  let terms = known.get(stops);
+  if (terms === undefined) known.set(stops, (terms = strictest(stops.flatMap(rulesAt))));
   return terms;
 }
