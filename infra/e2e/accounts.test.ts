@@ -199,6 +199,14 @@ describe('a sealed token', () => {
     expect(detour.requests).toHaveLength(1);
   });
 
+  test('takes the place of a shared key of the same name', async () => {
+    await using given = await setUp();
+    bodyOf(await stack.api('PUT', `${given.at}/secrets/NOTES_TOKEN`, { value: 'a-shared-key', hosts: ['127.0.0.1'] }));
+    await given.connect(given.ada, 'ada');
+    // With two sealed secrets at one host, this echo would cost the whole response.
+    expect(JSON.parse(await given.ada.ask()).user).toBe('ada');
+  });
+
   test('goes to no other host', async () => {
     await using given = await setUp({ hosts: ['notes.example'] });
     await given.connect(given.ada, 'ada');

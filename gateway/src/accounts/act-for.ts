@@ -44,6 +44,8 @@ function inOwnIsolate(shared: Release, { accounts, provider, account }: Acting, 
     return seal;
   }
   const { target } = shared;
+  // A shared key that the account has replaced is no longer sent.
+  const secrets = target.network.secrets?.filter((other) => other.placeholder !== target.secrets[credential]);
   return {
     ...shared,
     missing: shared.missing.filter(({ name }) => name !== credential),
@@ -52,7 +54,7 @@ function inOwnIsolate(shared: Release, { accounts, provider, account }: Acting, 
       personId,
       version: `${target.version} ${id}`,
       secrets: { ...target.secrets, [credential]: placeholder },
-      network: { ...target.network, account: { hosts, secret } },
+      network: { ...target.network, secrets, account: { hosts, secret } },
     },
   };
 }
