@@ -6,6 +6,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([
   ['policy', () => import('./policy.ts')],
   ['virtual', () => import('./virtual.ts')],
   ['search', () => import('./search.ts')],
+  ['accounts', () => import('./accounts.ts')],
   ['targets', () => import('./targets.ts')],
   ['wake', () => import('./wake.ts')],
   ['neighbours', () => import('./neighbours.ts')],

@@ -70,6 +70,7 @@ function SetSecret({ row }: { row?: Row }): ReactNode {
 
 function SecretStatus({ secret, declared }: Row): ReactNode {
   if (secret) return <Status tone="good">{secret.seal ? 'Sealed' : 'Set'}</Status>;
+  if (declared?.isSet) return <Status tone="good">Each person's account</Status>;
   return declared?.missing ? <Status tone="danger">Missing</Status> : <Status tone="neutral">Optional</Status>;
 }
 
