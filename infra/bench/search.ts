@@ -8,10 +8,12 @@ import { withTools } from '../e2e/bundles.ts';
 import { bodyOf } from '../e2e/http.ts';
 import { startStack, type Stack, type TestServer } from '../e2e/stack.ts';
 import { round } from './measure.ts';
-import { readQueries, repeatTools, toConnector } from './search/sample.ts';
+import { readQueries, repeatTools, toConnector, type QuerySet } from './search/sample.ts';
 
-async function find(server: TestServer, query: string): Promise<string[]> {
-  const { content } = await server.call('search_tools', { query, limit: 10 });
+const TIMED_QUERIES = 80;
+
+async function find(server: TestServer, query: string, token = server.token): Promise<string[]> {
+  const { content } = await server.call('search_tools', { query, limit: 10 }, { token });
   const answer: { tools: { name: string }[] } = JSON.parse(content[0].text);
   return answer.tools.map(({ name }) => name);
 }
@@ -60,7 +62,8 @@ async function measureServer(stack: Stack, server: TestServer): Promise<object> 
   const neighbourTimes: number[] = [];
   while (!first.ms) neighbourTimes.push(await time(() => neighbour.call('ping')));
   const times: number[] = [];
-  for (const { query } of readQueries('tuning')) times.push(await time(() => find(server, query)));
+  for (const { query } of readQueries('tuning').slice(0, TIMED_QUERIES))
+    times.push(await time(() => find(server, query)));
   return {
     'list, bytes': fullBytes,
     'with search, bytes': shortBytes,
@@ -71,9 +74,13 @@ async function measureServer(stack: Stack, server: TestServer): Promise<object> 
   };
 }
 
-async function measureRecall(server: TestServer, set: 'held-out' | 'tuning'): Promise<object> {
+async function measureRecall(stack: Stack, server: TestServer, set: QuerySet): Promise<object> {
   const places: number[] = [];
-  for (const { tool, query } of readQueries(set)) places.push((await find(server, query)).indexOf(tool));
+  for (const { tool, query } of readQueries(set)) {
+    // One principal may not search this often.
+    const { token } = bodyOf(await stack.api('POST', `/servers/${server.id}/tokens`, { name: set, kind: 'agent' }));
+    places.push((await find(server, query, token)).indexOf(tool));
+  }
   const within = (count: number): number => places.filter((place) => place >= 0 && place < count).length;
   return { queries: places.length, first: within(1), 'in five': within(5), 'in ten': within(10) };
 }
@@ -87,8 +94,9 @@ export async function run(): Promise<void> {
     console.table({ ...(await measureServer(stack, server)), ...measureIndex(tools) });
     if (copies > 1) continue;
     console.table({
-      'held-out': await measureRecall(server, 'held-out'),
-      tuning: await measureRecall(server, 'tuning'),
+      'held-out': await measureRecall(stack, server, 'held-out'),
+      'held-out-2': await measureRecall(stack, server, 'held-out-2'),
+      tuning: await measureRecall(stack, server, 'tuning'),
     });
   }
 }

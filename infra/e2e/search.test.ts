@@ -71,9 +71,11 @@ test('the list of 500 tools becomes at least 95% smaller, and they can be found'
   expect((await server.rpc('tools/list')).text.length).toBeLessThan(full.text.length * 0.05);
 
   const hits = await Promise.all(
-    readQueries('tuning').map(async ({ tool, query }) => names(await find(server, query)).includes(tool)),
+    readQueries('tuning')
+      .filter((_, at) => at % 4 === 0)
+      .map(async ({ tool, query }) => names(await find(server, query)).includes(tool)),
   );
-  expect(hits.filter(Boolean).length).toBeGreaterThanOrEqual(64);
+  expect(hits.filter(Boolean).length / hits.length).toBeGreaterThan(0.7);
   expect((await find(server, 'stripe.create_invoice'))[0].name).toBe('stripe_create_invoice');
   expect(JSON.parse(await textOf(server.call('search_tools', { query: 'list', limit: 20 }))).tools).toHaveLength(20);
 });

@@ -5,6 +5,7 @@ import * as z from 'zod';
 import type { Agent } from '../auth/agent.ts';
 import type { Offer } from '../catalog.ts';
 import type { Server } from '../directory/servers.ts';
+import { groupOf } from './tool-index.ts';
 
 export const MAX_QUERY_CHARS = 500;
 export const MAX_RESULTS = 20;
@@ -41,7 +42,7 @@ export function ownNames(agent: Agent, { catalog }: Server): OwnNames {
 
 /** The commonest first parts of the names, such as `billing`, so that an agent knows what is worth a search. */
 function describeGroups(tools: Offer[]): string {
-  const groups = [...Map.groupBy(tools, ({ name }) => name.split(/[_-]/, 1).join())];
+  const groups = [...Map.groupBy(tools, groupOf)];
   const names = groups.sort(([, a], [, b]) => b.length - a.length).map(([name]) => name);
   const more = names.length > MAX_GROUPS ? ' and more' : '';
   return names.length > 0 ? ` Their names begin with: ${names.slice(0, MAX_GROUPS).join(', ')}${more}.` : '';

@@ -67,13 +67,29 @@ test.each(['zebra', 'the', '*', '__proto__', 'constructor', '\ud800'])('%j finds
   expect(search(TOOLS, query)).toEqual([]);
 });
 
+test('a hint leads from a kind of product to its name, and not back', () => {
+  const { tool: tools } = catalogFrom({ hubspot_list: '', crm_list: '' }).lists;
+  expect(search(tools, 'crm')).toEqual(['crm_list', 'hubspot_list']);
+  expect(search(tools, 'hubspot')).toEqual(['hubspot_list']);
+});
+
+test('a word of one tool lifts the others of its group that match, and adds none that do not', () => {
+  const { tool: tools } = catalogFrom({ b_delete: '', c_delete: '', c_list: 'Recipes', c_ping: '' }).lists;
+  expect(search(tools, 'delete a recipe').filter((name) => name !== 'c_list')).toEqual(['c_delete', 'b_delete']);
+});
+
 test('hidden tools change neither what is found nor its order', async () => {
-  const word = fc.constantFrom('delete', 'remove', 'user', 'invoice', 'invoicing', 'merger', 'acme', '請求');
+  const word = fc.constantFrom('delete', 'remove', 'user', 'invoice', 'invoicing', 'merger', 'rid', 'acme', '請求');
   const text = fc.array(word, { maxLength: 8 }).map((words) => words.join(' '));
-  const entries = fc.array(fc.tuple(text, fc.boolean()), { maxLength: 20, size: 'max' });
+  const entries = fc.array(fc.tuple(text, fc.boolean(), fc.constantFrom('a', 'b', 'c')), {
+    maxLength: 20,
+    size: 'max',
+  });
   await fc.assert(
     fc.property(entries, text, (drawn, query) => {
-      const all = catalogFrom(Object.fromEntries(drawn.map(([description], at) => [`t${at}`, description]))).lists.tool;
+      const all = catalogFrom(
+        Object.fromEntries(drawn.map(([description, , group], at) => [`${group}_t${at}`, description])),
+      ).lists.tool;
       const visible = all.filter((_, at) => drawn[at][1]);
       expect(search(all, query, visible)).toEqual(search(visible, query));
     }),

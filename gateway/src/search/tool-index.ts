@@ -4,10 +4,11 @@
 import { isRecord, type ManifestTool } from '@fusegate/sdk/contracts';
 import MiniSearch from 'minisearch';
 import type { Offer } from '../catalog.ts';
-import { synonymsOf } from './synonyms.ts';
+import { hintsOf, synonymsOf } from './synonyms.ts';
 import { beginningOf, toWords } from './words.ts';
 
 export type Steps<Result> = Generator<void, Result>;
+type Scores = Map<Offer, number>;
 
 /** How much of a tool is read. */
 const MAX_CHARS = { title: 100, description: 1000, parameters: 400 };
@@ -17,13 +18,13 @@ export const MAX_TERMS = 60_000;
 const MAX_NAME_WORDS = 4;
 const MAX_QUERY_WORDS = 32;
 /** What a match is worth, where the word itself is worth 1. */
-const WEIGHTS = { synonym: 0.75, beginning: 0.4 };
+const WEIGHTS = { synonym: 0.8, hint: 0.65, beginning: 0.4, sibling: 0.25 };
 /** A question is more often answered by a tool that reads. */
 const QUESTION = /^(who|what|which|when|where|why|how|am|is|are|was|were|do|does|did|has|have)\b/i;
-const ANSWER_WEIGHT = 1.5;
+const ANSWER_WEIGHT = 1.8;
 /** BM25's own rule for length compares with the average of all tools, the hidden ones too. */
 const BM25 = { k: 1.2, b: 0, d: 0 };
-const LENGTH_EXPONENT = 0.2;
+const LENGTH_EXPONENT = 0.15;
 
 /** What MiniSearch takes for each different term, and for each use of one. */
 const BYTES = { term: 800, use: 60 };
@@ -43,6 +44,30 @@ function wordsOf({ name, json }: Offer): string[] {
     description?.slice(0, MAX_CHARS.description),
     describeParameters(inputSchema).slice(0, MAX_CHARS.parameters),
   ].flatMap((text) => toWords(text ?? ''));
+}
+
+/** The first part of its name, such as `billing`. */
+export function groupOf({ name }: Offer): string {
+  return name.split(/[_-]/, 1).join();
+}
+
+/** A tool that has one of the words gets a little for each other one that a tool of its group has. */
+function* addUp(byWord: Scores[]): Steps<Scores> {
+  const found = new Set<Offer>();
+  for (const scores of byWord) {
+    for (const tool of scores.keys()) found.add(tool);
+    yield;
+  }
+  const groups = Map.groupBy(found, groupOf);
+  const sums: Scores = new Map();
+  for (const scores of byWord) {
+    for (const tools of groups.values()) {
+      const least = WEIGHTS.sibling * tools.reduce((best, tool) => Math.max(best, scores.get(tool) ?? 0), 0);
+      for (const tool of tools) sums.set(tool, (sums.get(tool) ?? 0) + Math.max(least, scores.get(tool) ?? 0));
+    }
+    yield;
+  }
+  return sums;
 }
 
 export class ToolIndex {
@@ -81,44 +106,51 @@ export class ToolIndex {
     }
   }
 
-  /** From 0 to 1 for each tool that has the term. Dividing by the best takes out its rarity among hidden tools. */
-  #match(term: string, among: Set<Offer>): Map<Offer, number> {
-    const matches = new Map<Offer, number>();
-    let best;
-    for (const { id, score } of this.#index.search(term)) {
+  /** How often each tool has the term. BM25's factor for rarity counts hidden tools, so it is divided out. */
+  #match(term: string, among: Set<Offer>): Scores {
+    const results = this.#index.search(term);
+    const rarity = Math.log(1 + (this.#index.documentCount - results.length + 0.5) / (results.length + 0.5));
+    const matches: Scores = new Map();
+    for (const { id, score } of results) {
       const tool = this.#tools[id];
-      if (tool && among.has(tool)) matches.set(tool, Math.fround(score / (best ??= score)));
+      if (tool && among.has(tool)) matches.set(tool, Math.fround(score / rarity));
     }
     return matches;
   }
 
-  /** A tool scores once for a word, by the best of its matches. No stand-in counts as rarer than the word. */
-  *#scoreWord(word: string, among: Set<Offer>): Steps<Map<Offer, number>> {
+  /**
+   * A tool scores once for a word, by the best of its matches. No stand-in counts as rarer than the word, and a word
+   * counts for less the more tools say it in some way.
+   */
+  *#scoreWord(word: string, among: Set<Offer>): Steps<Scores> {
     const exact = this.#match(word, among);
     const terms = [
       { term: word, weight: 1 },
       ...synonymsOf(word).map((term) => ({ term, weight: WEIGHTS.synonym })),
+      ...hintsOf(word).map((term) => ({ term, weight: WEIGHTS.hint })),
       ...beginningOf(word).map((term) => ({ term, weight: WEIGHTS.beginning })),
     ];
-    const scores = new Map<Offer, number>();
+    const rootOfRarity = (count: number): number => Math.sqrt(Math.log(1 + among.size / count));
+    const scores: Scores = new Map();
     for (const { term, weight } of terms) {
       const matches = term === word ? exact : this.#match(term, among);
-      const rarity = Math.log(1 + among.size / new Set(matches.keys()).union(exact).size);
-      for (const [tool, match] of matches) scores.set(tool, Math.max(scores.get(tool) ?? 0, match * rarity * weight));
+      const worth = weight * rootOfRarity(new Set(matches.keys()).union(exact).size);
+      for (const [tool, match] of matches) scores.set(tool, Math.max(scores.get(tool) ?? 0, match * worth));
       yield;
     }
+    for (const [tool, score] of scores) scores.set(tool, score * rootOfRarity(scores.size));
     return scores;
   }
 
   /** Best first. */
   *search(query: string, among: Set<Offer>): Steps<Offer[]> {
     yield* this.build();
-    const sums = new Map<Offer, number>();
+    const byWord: Scores[] = [];
     for (const word of [...new Set(toWords(query))].slice(0, MAX_QUERY_WORDS)) {
-      for (const [tool, score] of yield* this.#scoreWord(word, among)) sums.set(tool, (sums.get(tool) ?? 0) + score);
+      byWord.push(yield* this.#scoreWord(word, among));
     }
     const readWeight = QUESTION.test(query) ? ANSWER_WEIGHT : 1;
-    const ranked = Array.from(sums, ([tool, sum]) => ({
+    const ranked = Array.from(yield* addUp(byWord), ([tool, sum]) => ({
       tool,
       score: (sum * (tool.verb === 'query' ? readWeight : 1)) / (this.#lengths.get(tool) ?? 1) ** LENGTH_EXPONENT,
     }));

@@ -1,9 +1,12 @@
 // A catalogue of 500 tools of 25 services, and model-labelled queries for it. The ranking may be tuned on `tuning`
-// only: `held-out` was written before there was one, and must stay as it is.
+// only. The held-out sets were written without sight of it, and must stay as they are: `held-out` avoids the tools'
+// own words, and `held-out-2` neither seeks nor avoids them.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ManifestTool } from '@fusegate/sdk/contracts';
 import { withTools, type Code } from '../../e2e/bundles.ts';
+
+export type QuerySet = 'held-out' | 'held-out-2' | 'tuning';
 
 /** `?` reads, `+` adds and `!` changes or destroys. */
 const TOOL = /^([?+!]) (\w+)\((.*?)\) (.+)$/;
@@ -39,7 +42,7 @@ export function readTools(): ManifestTool[] {
   return tools;
 }
 
-export function readQueries(set: 'held-out' | 'tuning'): { tool: string; query: string }[] {
+export function readQueries(set: QuerySet): { tool: string; query: string }[] {
   return readLines(set).map((line) => ({
     tool: line.slice(0, line.indexOf(' ')),
     query: line.slice(line.indexOf(' ') + 1),
