@@ -6,7 +6,7 @@ import { alternate, CONNECTIONS, ordersJob, round } from './measure.ts';
 import { inModernEra } from './targets.ts';
 
 async function frontWith({ stack, name }: Fusegate, upstream: Contender): Promise<Contender> {
-  const remote = await front(stack, upstream);
+  const remote = await front(stack, { url: upstream.url });
   bodyOf(await remote.api('PATCH', '', { rateLimit: NEVER_MET }));
   const headers = { authorization: `Bearer ${remote.token}` };
   return { name, url: remote.url, headers, [Symbol.asyncDispose]: async () => {} };

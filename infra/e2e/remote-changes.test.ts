@@ -107,6 +107,7 @@ test.each<[string, (upstream: Changing) => unknown, string[]]>([
   expect((await remote.rpc('tools/call', { name: 'new' })).body.error.data.code).toBe('not_found');
 
   const { deployment } = await holdOf(remote);
+  expect(deployment.counts).toMatchObject({ cosmetic: 0, safe: 0 });
   expect((await remote.api('GET', `/deployments/${deployment.id}/diff`)).text).toContain(POISON);
   bodyOf(await decide(remote, 'approve'));
   await expect.poll(() => shown(remote), SOON).toContain(POISON);
@@ -181,7 +182,7 @@ test.concurrent('a server whose upstream fails at first gets its tools in the ba
   await using upstream = await startChanging();
   upstream.offer.status = 401;
   const remote = await front(stack, upstream);
-  expect(bodyOf(await remote.api('GET', '/remote'))).toMatchObject({
+  expect(bodyOf(await remote.api('GET', '/remote')).remote).toMatchObject({
     status: 'failing',
     error: expect.stringContaining('HTTP 401'),
   });
@@ -197,7 +198,7 @@ test.concurrent('an upstream that hangs, or is not there, still gives a server',
     [absent, 'failing'],
   ] as const) {
     const remote = await front(stack, upstream);
-    expect([bodyOf(await remote.api('GET', '/remote')).status, await toolsOf(remote)]).toEqual([status, []]);
+    expect([bodyOf(await remote.api('GET', '/remote')).remote.status, await toolsOf(remote)]).toEqual([status, []]);
   }
 });
 
@@ -255,6 +256,13 @@ test('bad addresses are refused, and make no server', async () => {
     expect([status, body.message]).toEqual([400, expect.stringContaining(reason)]);
   }
   expect([bodyOf(await stack.api('GET', path)).items, upstream.requests]).toEqual([[], []]);
+});
+
+test('an address that the operator has not opened is refused', async () => {
+  await using upstream = await startChanging();
+  await using closed = await startStack();
+  await expect(front(closed, upstream)).rejects.toThrow(/HTTP 400.*FUSEGATE_EGRESS_ALLOW_PRIVATE/);
+  expect(upstream.requests).toEqual([]);
 });
 
 test('a bundle is neither deployed nor promoted to a remote server', async () => {

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { serverScopeOf, type ServerScope } from '../access/guard.ts';
 import type { Deps } from '../deps.ts';
 import { idSchema } from '../people/api/shapes.ts';
-import { compareContracts, contractDiffSchema, describeChanges } from '../releases/contract-diff.ts';
+import { compareOn, contractDiffSchema, describeChanges } from '../releases/contract-diff.ts';
 import { warnOfRelease } from '../releases/credentials.ts';
 import { deploymentSchema, listDeployments, readDeployment } from '../releases/history.ts';
 import { addPlaygroundRoutes } from '../releases/playground.ts';
@@ -85,16 +85,17 @@ export function addDeploymentRoutes(api: Api, deps: Deps): void {
     async handler(request) {
       const { tenantId, serverId } = serverScopeOf(request);
       const { from } = request.query;
-      const { baseId, before, after } = await db.asTenant(tenantId, async (tx) => {
+      const { server, baseId, before, after } = await db.asTenant(tenantId, async (tx) => {
         const deployment = await readDeployment(tx, serverId, request.params.deploymentId);
         const id = from ? (await readDeployment(tx, serverId, from)).id : deployment.baseId;
         return {
+          server: await tx.server.findUniqueOrThrow({ where: { id: serverId } }),
           baseId: id,
           before: id ? await loadManifest(tx, id) : undefined,
           after: await loadManifest(tx, deployment.id),
         };
       });
-      return { baseId, ...describeChanges(compareContracts(before, after)) };
+      return { baseId, ...describeChanges(compareOn(server, before, after)) };
     },
   });
 

@@ -13,7 +13,7 @@ export const authorSchema = z.object({
 export type Author = z.infer<typeof authorSchema>;
 
 /** Acts when a remote server is found to have changed. Nobody here did it. */
-export const UPSTREAM = { kind: 'anonymous' } as const;
+export const UPSTREAM = { kind: 'upstream' } as const;
 
 export function toAuthor(actor: Actor | typeof UPSTREAM): Author {
   if (actor.kind === UPSTREAM.kind) return { kind: 'upstream', name: 'the remote server', personId: null };

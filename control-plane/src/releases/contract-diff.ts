@@ -1,5 +1,6 @@
 // A manifest is the tenant's to write and this runs on the thread that serves calls, so both the work and the answer
 // are capped. What is too large to compare counts as risky.
+import type { Server } from '@fusegate/prisma';
 import {
   countsSchema,
   diffManifests,
@@ -56,8 +57,15 @@ export function compareContracts(before: Manifest | undefined, after: Manifest):
   // A new entry is reported whole, without being read.
   const compared = before ? [old, now] : { ...now, ...Object.fromEntries(LISTS.map((list) => [list, []])) };
   if (JSON.stringify(compared).length <= MAX_COMPARED_CHARS) return diffManifests(old, now);
-  const description = 'too much changed to compare here; run "mcpfusion lock --check" in the project';
+  const description = 'too much changed to compare here; for a connector, run "mcpfusion lock --check" in its project';
   return [{ severity: 'risky', kind: 'connector', name: after.name, field: '', description }];
+}
+
+/** Whatever an outsider words anew, an agent may take as an instruction. So none of it is called cosmetic or safe. */
+export function compareOn({ kind }: Pick<Server, 'kind'>, before: Manifest | undefined, after: Manifest): Change[] {
+  const changes = compareContracts(before, after);
+  if (kind !== 'remote') return changes;
+  return changes.map((change) => (change.severity === 'breaking' ? change : { ...change, severity: 'risky' }));
 }
 
 export function countChanges(changes: Change[]): Counts {

@@ -6,7 +6,7 @@ import { countsSchema, Fault, type Manifest } from '@fusegate/sdk/contracts';
 import type { ServerScope } from '../access/guard.ts';
 import { recordChange } from '../audit/change.ts';
 import { authorSchema, toAuthor, whyNotApprover, type Author, type UPSTREAM } from './authors.ts';
-import { compareContracts, countChanges, readManifest, type Counts } from './contract-diff.ts';
+import { compareOn, countChanges, readManifest, type Counts } from './contract-diff.ts';
 
 const EVENTS = {
   deploy: 'deployment.activated',
@@ -88,7 +88,7 @@ export async function requestRelease(tx: Tx, scope: ReleaseScope, request: Omit<
   if (request.deploymentId === activeId) return { status: 'unchanged', counts: countChanges([]) };
 
   const active = activeId ? await loadManifest(tx, activeId) : undefined;
-  const counts = countChanges(compareContracts(active, await loadManifest(tx, request.deploymentId)));
+  const counts = countChanges(compareOn(server, active, await loadManifest(tx, request.deploymentId)));
   // A reworded description is how a remote server would turn on its users, so there no change is too small.
   const isHeld =
     (server.kind === 'remote' && activeId !== null) ||

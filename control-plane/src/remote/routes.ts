@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { serverScopeOf } from '../access/guard.ts';
 import { serverPath, type Api } from '../api/shapes.ts';
 import type { Deps } from '../deps.ts';
@@ -9,8 +10,18 @@ export function addRemoteRoutes(api: Api, deps: Deps): void {
 
   api.get('/servers/:serverId/remote', {
     config: { needs: 'viewer' },
-    schema: { summary: 'The outside server that a remote server fronts, and its status', ...shapes },
-    handler: (request) => describeRemote(deps, serverScopeOf(request)),
+    schema: {
+      summary: 'The outside server that a remote server fronts, and its status',
+      params: serverPath,
+      response: { 200: z.object({ remote: remoteSchema.nullable().describe('Null for another kind of server') }) },
+    },
+    async handler(request) {
+      const scope = serverScopeOf(request);
+      const count = await deps.db.asTenant(scope.tenantId, (tx) =>
+        tx.remote.count({ where: { serverId: scope.serverId } }),
+      );
+      return { remote: count > 0 ? await describeRemote(deps, scope) : null };
+    },
   });
 
   api.patch('/servers/:serverId/remote', {

@@ -67,7 +67,8 @@ export function createHandover({ keyring, handover: topic }: { keyring: Keyring;
     if (runLeg) void runFor(message, runLeg);
   });
 
-  async function resumeElsewhere(id: string, { timeoutMs, inputResponses, signal, onNotice }: Leg): Promise<string> {
+  async function resumeElsewhere(id: string, leg: Leg): Promise<string> {
+    const { timeoutMs, inputResponses, signal } = leg;
     const legId = randomUUID();
     const { promise, resolve, reject } = Promise.withResolvers<string>();
     const lost = (): void => {
@@ -77,7 +78,7 @@ export function createHandover({ keyring, handover: topic }: { keyring: Keyring;
     const cancel = (): void => post(`${legId}/holder`, { kind: 'cancel' });
     let timer = setTimeout(lost, CLAIM_MS);
     mailboxes.set(legId, (message) => {
-      if (message.kind === 'notice') onNotice?.(message.json);
+      if (message.kind === 'notice') leg.onNotice?.(message.json);
       else if (message.kind === 'done') resolve(message.json);
       else if (message.kind === 'failed') reject(new Fault(message.code, message.message));
       else {

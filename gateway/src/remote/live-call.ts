@@ -131,7 +131,11 @@ export class LiveCall {
 
   async #ask(sent: unknown, signal: AbortSignal): Promise<Result> {
     const { data: request } = inputRequestSchema.safeParse(sent);
-    if (!request || missingCapabilities([request], this.#call.capabilities))
+    if (
+      !request ||
+      this.#call.method === 'completion/complete' ||
+      missingCapabilities([request], this.#call.capabilities)
+    )
       throw new ProtocolError(INVALID_REQUEST, 'This client does not support that request.');
     if (this.#questions.size >= MAX_INPUT_REQUESTS)
       throw new ProtocolError(INVALID_REQUEST, 'Too many requests await an answer.');

@@ -5,15 +5,18 @@ import type { Backends, Keyring } from '@fusegate/platform';
 import type { Egress } from '@fusegate/platform/egress';
 import { REFRESH_JOB } from '@fusegate/platform/remote';
 import type { CallListener } from '@fusegate/sandbox';
-import { Fault, isRecord, type Call } from '@fusegate/sdk/contracts';
+import { Fault, isRecord, type Call, type Principal } from '@fusegate/sdk/contracts';
 import { INPUT_WAIT_MS } from '../protocol/request-state.ts';
 import { createHandover } from './handover.ts';
 import { LiveCall, type Leg } from './live-call.ts';
 import type { RemoteTarget } from './release.ts';
 import { createSessions } from './sessions.ts';
 
-/** Open at an upstream from one node, whether they run or wait for input. */
-const MAX_CALLS = { principal: 256, tenant: 2048 };
+/**
+ * Open on one node, whether they run or wait for input. A principal's are counted for each server, so that an upstream
+ * which hangs takes no place from another.
+ */
+const MAX_CALLS = { principal: 256, server: 512, tenant: 4096 };
 const REFRESH_EVERY_MS = 5000;
 /** A `requestState` begins with one of these, so that an upstream's cannot pass for one of ours. */
 const [HELD, UPSTREAMS] = ['held:', 'upstream:'];
@@ -65,10 +68,10 @@ export function createRemotes(deps: RemotesDeps): Remotes {
   const sessions = createSessions(deps, askForRefresh);
 
   /** Gives the function that frees the place. */
-  function takePlace({ principal: { tenantId, id } }: Call): () => void {
-    const keys = [`${tenantId} ${id}`, tenantId] as const;
-    const [ofPrincipal = 0, ofTenant = 0] = keys.map((key) => open.get(key));
-    if (ofPrincipal >= MAX_CALLS.principal || ofTenant >= MAX_CALLS.tenant) {
+  function takePlace(serverId: string, { tenantId, id }: Principal): () => void {
+    const keys = [`${serverId} ${id}`, serverId, tenantId];
+    const [ofPrincipal = 0, ofServer = 0, ofTenant = 0] = keys.map((key) => open.get(key));
+    if (ofPrincipal >= MAX_CALLS.principal || ofServer >= MAX_CALLS.server || ofTenant >= MAX_CALLS.tenant) {
       const message = 'Too many calls to remote servers are open. Nothing ran; try again in a moment.';
       throw new Fault('too_many_calls', message, { retryAfterMs: 1000 });
     }
@@ -111,7 +114,7 @@ export function createRemotes(deps: RemotesDeps): Remotes {
       if (state?.startsWith(HELD)) return await handover.resume(state.slice(HELD.length), { ...leg, inputResponses });
 
       if (listener.signal?.aborted) throw new Fault('cancelled', 'The call was cancelled before it started.');
-      const free = takePlace(call);
+      const free = takePlace(target.serverId, call.principal);
       const requestState = state?.slice(UPSTREAMS.length);
       const live = new LiveCall({ target, call, requestState, openSession: () => sessions.sessionFor(target, call) });
       return await runLeg(live, leg, free);

@@ -6,7 +6,7 @@ import { serverPath } from '../../shell/urls.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Checkbox, Input, TextArea } from '../../ui/fields.tsx';
 
-export type Remote = Output<'GET /servers/{serverId}/remote'>;
+export type Remote = Output<'PATCH /servers/{serverId}/remote'>;
 
 const URL_HINT = 'Its Streamable HTTP endpoint.';
 const HEADERS = { name: 'headers', label: 'Headers', placeholder: 'Authorization: Bearer …', optional: true };

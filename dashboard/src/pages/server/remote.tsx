@@ -50,5 +50,5 @@ function Details({ remote }: { remote: Remote }): ReactNode {
 
 export function RemoteUpstream(): ReactNode {
   const query = useApi('GET /servers/{serverId}/remote', { serverId: useServer().id }, { refetchInterval: 5000 });
-  return <Loaded query={query}>{(remote) => <Details remote={remote} />}</Loaded>;
+  return <Loaded query={query}>{({ remote }) => remote && <Details remote={remote} />}</Loaded>;
 }

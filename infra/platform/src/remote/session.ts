@@ -72,7 +72,7 @@ export class Session {
       network,
       headers: () => this.#headers,
       onListening: this.#listening.resolve,
-      onDeaf: () => this.retire(),
+      onFlood: () => this.retire(),
     });
     const client = (this.#client = new Client(
       { name: 'fusegate', version: '1' },

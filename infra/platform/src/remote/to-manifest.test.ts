@@ -16,7 +16,7 @@ const NOTHING = {
 const read = (listed: Partial<Listed>) => toManifest({ ...NOTHING, ...listed }, String);
 const named = (...names: string[]) => names.map((name) => ({ name, inputSchema }));
 
-test('whatever is listed gives a valid manifest', () => {
+test('whatever is listed gives a valid manifest', async () => {
   const name = fc.oneof(
     fc.string({ unit: 'binary' }),
     fc.string({ unit: fc.constantFrom('a', '.', '_', '/'), maxLength: 3 }),
@@ -26,7 +26,7 @@ test('whatever is listed gives a valid manifest', () => {
     fc.jsonValue(),
     fc.record({ name, uri: fc.string(), uriTemplate: fc.string(), inputSchema: fc.constant(inputSchema) }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(item, { maxLength: 20 }), (items) => {
       const manifest = read({ tools: items, prompts: items, resources: items, resourceTemplates: items });
       expect(manifestSchema.safeParse(JSON.parse(JSON.stringify(manifest))).error).toBeUndefined();

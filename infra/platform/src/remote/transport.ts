@@ -24,15 +24,18 @@ interface Line {
   headers(): Record<string, string>;
   /** The upstream has answered the request for a session's own stream. */
   onListening(): void;
-  /** That stream has broken, or passed its cap. */
-  onDeaf(): void;
+  /** That stream has passed its cap. */
+  onFlood(): void;
 }
 
 function createFetch(line: Line): FetchLike {
   return async (url, { method = 'GET', headers, body, signal } = {}) => {
     const errand = currentErrand.getStore();
     const isOwnStream = !errand && method === 'GET';
-    const fail = (error: unknown): void => (isOwnStream ? line.onDeaf() : errand?.fail(error));
+    const fail = (error: unknown): void => {
+      if (errand) errand.fail(error);
+      else if (isOwnStream && error instanceof Fault && error.code === 'request_limit_exceeded') line.onFlood();
+    };
     try {
       const response = await line.egress.request(line.network, {
         url: String(url),
