@@ -96,15 +96,20 @@ export function HoldNotice(): ReactNode {
   );
   return (
     <Notice tone="warning" action={review}>
-      A {hold.via === 'deploy' ? 'deployment' : hold.via} by {hold.requester.name} awaits approval.
+      {server.kind === 'remote' && hold.via === 'deploy'
+        ? 'The upstream has changed what it offers. Agents see none of that until an admin approves it.'
+        : `A ${hold.via === 'deploy' ? 'deployment' : hold.via} by ${hold.requester.name} awaits approval.`}
     </Notice>
   );
 }
 
 export function NothingDeployed(): ReactNode {
+  const server = useServer();
+  if (server.kind === 'remote')
+    return <Empty title="The upstream has listed nothing yet" text="Its status is on the Overview tab." />;
   return (
     <Empty title="Nothing is deployed yet" text="Deploy a connector from your terminal. It takes three commands.">
-      <Link className="button primary" href={serverPath(useServer())}>
+      <Link className="button primary" href={serverPath(server)}>
         Show me how
       </Link>
     </Empty>
