@@ -4,6 +4,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createDatabase } from '@fusegate/prisma/testing';
+import { probeWall } from '@fusegate/sandbox';
 import { toScript, toUpload, type Code } from './bundles.ts';
 import { bodyOf, send, type Answer, type Sending } from './http.ts';
 import { freePort } from './loopback.ts';
@@ -104,6 +105,8 @@ export async function startStack({ stores = TEST_STORES, nodeFlags, ...options }
       DATABASE_URL: await createDatabase(stores.databaseUrl),
       REDIS_URL: stores.redisUrl,
       FUSEGATE_MASTER_KEY: randomBytes(32).toString('base64'),
+      // So that production mode can be tested on a machine that cannot jail.
+      ...((await probeWall()) && { FUSEGATE_WALL: 'vm' }),
     }),
     ...options.env,
   };

@@ -2,4 +2,5 @@ export type { ConnectorOutput, SandboxObserver, SandboxStats } from './pool/obse
 export { createSandbox, type Sandbox, type SandboxOptions } from './pool/sandbox.ts';
 export type { CallListener, CallServices, Target } from './pool/target.ts';
 export { applyUploadClaims } from './published/claims.ts';
-export { probeWall, type Wall } from './pool/wall.ts';
+export { probeWall } from './pool/wall.ts';
+export { chooseWalls, WALL_SETTINGS, type WallSetting } from './pool/walls.ts';

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Wall } from '@fusegate/sandbox';
+import { WALL_SETTINGS, type WallSetting } from '@fusegate/sandbox';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { EGRESS_VARIABLES, toEgressSettings, type EgressSettings } from './egress-settings.ts';
@@ -57,8 +57,8 @@ const envSchema = z.object({
   FUSEGATE_WALL: z
     .string()
     .toLowerCase()
-    .pipe(z.enum(['bubblewrap', 'none'], 'must be bubblewrap or none'))
-    .default('none'),
+    .pipe(z.enum(WALL_SETTINGS, `must be one of ${WALL_SETTINGS.join(', ')}`))
+    .optional(),
   FUSEGATE_LOG_LEVEL: z
     .string()
     .toLowerCase()
@@ -79,7 +79,7 @@ export interface Config {
   egress: EgressSettings;
   allowedOrigins: string[];
   trustedProxies: string[];
-  wall: Wall;
+  wall: WallSetting | undefined;
   logLevel: string;
   openTelemetry: OpenTelemetrySettings | undefined;
 }

@@ -16,6 +16,7 @@ interface HealthDeps {
   db: Database;
   backends: Backends;
   sandbox: Sandbox;
+  walls: string[];
   roles: string[];
   isProduction: boolean;
   now: () => number;
@@ -35,7 +36,7 @@ async function answers(ping: Promise<unknown>): Promise<boolean> {
   return (await orNull(ping.then(() => true))) ?? false;
 }
 
-export function watchHealth({ db, backends, sandbox, roles, isProduction, now }: HealthDeps): HealthWatch {
+export function watchHealth({ db, backends, sandbox, walls, roles, isProduction, now }: HealthDeps): HealthWatch {
   const reports = db.unscoped.nodeReport;
   const id = randomUUID();
   const startedAt = new Date(now()).toISOString();
@@ -43,7 +44,7 @@ export function watchHealth({ db, backends, sandbox, roles, isProduction, now }:
   function describeNode(): NodeHealth {
     const seenAt = new Date(now()).toISOString();
     const memoryBytes = process.memoryUsage.rss();
-    return { id, host: hostname(), roles, startedAt, seenAt, memoryBytes, sandbox: sandbox.stats() };
+    return { id, host: hostname(), roles, walls, startedAt, seenAt, memoryBytes, sandbox: sandbox.stats() };
   }
 
   async function report(): Promise<void> {

@@ -17,8 +17,7 @@ import { openBackends, type Log } from '@fusegate/platform';
 import { createEgress } from '@fusegate/platform/egress';
 import { openDatabase } from '@fusegate/prisma';
 import type { Metric } from '@fusegate/platform/telemetry';
-import { createSandbox, probeWall } from '@fusegate/sandbox';
-import { Fault } from '@fusegate/sdk/contracts';
+import { chooseWalls, createSandbox } from '@fusegate/sandbox';
 import { createApp } from './app.ts';
 import type { Config } from './config.ts';
 import { watchHealth } from './health.ts';
@@ -36,10 +35,8 @@ interface Surroundings {
 
 /** Opens everything and serves. Disposing of the result closes it all, the last opened first. */
 export async function start(config: Config, { distDir, log, print }: Surroundings): Promise<AsyncDisposable> {
-  const { stores, roles, wall } = config;
-  const wallProblem = wall === 'bubblewrap' && (await probeWall());
-  if (wallProblem)
-    throw new Fault('bad_setting', `FUSEGATE_WALL asks for a jail that does not work here: ${wallProblem}`);
+  const { stores, roles } = config;
+  const { jail: wall, names: walls, summary } = await chooseWalls(config.wall, stores ? 'production' : 'embedded');
 
   await using opened = new AsyncDisposableStack();
   const close = (resource: { close(): unknown }): Promise<void> => Promise.try(() => resource.close()).then(() => {});
@@ -75,7 +72,10 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
     createSandbox({ ...sandboxOptions, egress: tracing?.traceEgress(egress) ?? egress }),
     close,
   );
-  const health = opened.adopt(watchHealth({ ...shared, backends, sandbox, roles, isProduction: !!stores }), close);
+  const health = opened.adopt(
+    watchHealth({ ...shared, backends, sandbox, walls, roles, isProduction: !!stores }),
+    close,
+  );
   const readMetrics = async (): Promise<Metric[]> => [
     ...telemetry.readMetrics(),
     ...metricsOfHealth(await health.read()),
@@ -124,6 +124,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   // Once serving, the port is the first thing to close, so that running calls still find their stores open.
   opened.defer(() => listener.close());
   opened.defer(() => draining.abort());
+  print(summary);
   print(`Fusegate is ready at ${publicUrl} (${stores ? 'production' : 'embedded'} mode).`);
   return opened.move();
 }

@@ -41,14 +41,14 @@ export interface SandboxOptions {
   egress: Egress;
   log: Log;
   observer?: SandboxObserver;
-  /** The jail around each worker. `probeWall` says whether bubblewrap works on this machine. */
-  wall?: Wall;
+  /** The jail around each worker. `chooseWalls` says which this machine can have. */
+  wall: Wall;
   limits?: Partial<Limits>;
   capacity?: Partial<Capacity>;
 }
 
 export function createSandbox(options: SandboxOptions): Sandbox {
-  const { distDir, dataDir, egress, log, observer, wall = 'none' } = options;
+  const { distDir, dataDir, egress, log, observer, wall } = options;
   const limits = { ...DEFAULT_LIMITS, ...options.limits };
   const capacity = { ...DEFAULT_CAPACITY, ...options.capacity };
   // Node's permissions compare real paths.

@@ -1,6 +1,6 @@
 // The host's end of one worker. A guest may have taken its worker over, so a frame counts only for an isolate that the
 // host put into this very process, and a worker that breaks the protocol or falls silent is killed.
-import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { getPriority } from 'node:os';
 import { join } from 'node:path';
 import type { Log } from '@fusegate/platform';
@@ -9,7 +9,7 @@ import { encodeFrame, FRAME, MAX_IMAGE_BYTES, type Frame } from '../protocol/fra
 import { maxBatchChars } from '../protocol/guest.ts';
 import { readFairly } from './fair-reader.ts';
 import { renice } from './priority.ts';
-import type { Launcher } from './wall.ts';
+import { killWorker, type Launcher } from './wall.ts';
 
 export type WorkerEnd = 'over-rss' | 'out-of-heap' | 'crashed' | 'closed';
 
@@ -70,8 +70,7 @@ export class WorkerProcess implements Disposable {
       // The addon's loader looks here to choose between glibc and musl.
       '--allow-fs-read=/etc/alpine-release',
     ];
-    const [file, args] = launch([...flags, join(folder, 'worker.cjs'), JSON.stringify(limits)]);
-    const child = (this.#child = spawn(file, args, { env: {}, cwd: folder }));
+    const child = (this.#child = launch([...flags, join(folder, 'worker.cjs'), JSON.stringify(limits)]));
     this.exited = new Promise((resolve) => child.on('close', () => resolve()));
     child.on('error', (error) => this.#end('crashed', error));
     // Without a process there are no pipes, and the 'error' above is on its way.
@@ -153,7 +152,7 @@ export class WorkerProcess implements Disposable {
       finishReading();
       this.#end('crashed', new Error(`The worker exited with ${signal ?? code}.`));
     });
-    for (const pipe of [stdin, stdout, stderr]) pipe.on('error', () => this.#child.kill('SIGKILL'));
+    for (const pipe of [stdin, stdout, stderr]) pipe.on('error', () => killWorker(this.#child));
   }
 
   #receive(frame: Frame): void {
@@ -177,7 +176,7 @@ export class WorkerProcess implements Disposable {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     clearInterval(this.#checker);
-    if (this.pid !== undefined) this.#child.kill('SIGKILL');
+    killWorker(this.#child);
     if (end !== 'closed') {
       this.#log.warn({ workerPid: this.pid, end, err: error, stderr: this.#stderr }, 'A sandbox worker was lost');
     }

@@ -101,5 +101,5 @@ const input: SocketConstructorOpts = {
 new Socket(input).on('end', die).on('error', die);
 process.stdout.on('error', die);
 process.on('uncaughtException', (error) => process.stderr.write(`${error.stack}\n`, die));
-// A terminal or a service manager signals the whole group, while the host still has calls to finish.
+// A service manager signals every process at once, while the host still has calls to finish.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});

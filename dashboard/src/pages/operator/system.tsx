@@ -40,6 +40,9 @@ function Nodes({ stores, nodes, backlog }: Output<'GET /health'>): ReactNode {
         rows={nodes}
         columns={{
           Node: ({ host, roles }) => <Named name={host}>{roles.join(', ')}</Named>,
+          Walls: ({ walls }) => (
+            <Status tone={walls.includes('bubblewrap') ? 'good' : 'warning'}>{walls.join(', ')}</Status>
+          ),
           Memory: ({ memoryBytes }) => formatBytes(memoryBytes),
           Workers: ({ sandbox }) => `${sandbox.workers}, using ${formatBytes(sandbox.memoryBytes)}`,
           Isolates: ({ sandbox }) => formatNumber(sandbox.isolates),

@@ -4,6 +4,7 @@ export const nodeHealthSchema = z.object({
   id: z.uuid().describe('New with each start'),
   host: z.string(),
   roles: z.array(z.string()),
+  walls: z.array(z.string()).describe('Around connectors, from the inside out; `bubblewrap` is the jail'),
   startedAt: z.string(),
   seenAt: z.string(),
   memoryBytes: z.number().describe("The resident size of the node's own process"),
