@@ -22,6 +22,11 @@ const MAX_INPUT_ROUNDS = 16;
 
 export type CallsDeps = CallPathDeps & OpenCallDeps & { now: () => number };
 
+/** Node builds a UUID from pieces, and a value in pieces puts all of JSON.stringify on its slow path. This joins them. */
+function newCallId(): string {
+  return randomUUIDv7().toLowerCase();
+}
+
 function readClientSide(deps: CallsDeps, visit: Visit, request: McpRequest, ask: Ask): ClientSide | ProtocolFailure {
   const { era, meta, params } = request;
   const { canStream } = visit.exchange;
@@ -67,7 +72,7 @@ export async function serveCall(deps: CallsDeps, visit: Visit, request: McpReque
   try {
     for (let round = 1; ; round++) {
       const { agent, server } = visit;
-      const callId = (exchange.headers['fusegate-call-id'] = randomUUIDv7());
+      const callId = (exchange.headers['fusegate-call-id'] = newCallId());
       const { signal, onNotice } = open;
       const verdict = await runCall(deps, {
         callId,
