@@ -18,6 +18,7 @@ export interface Fusegate extends Contender {
 }
 
 const PEERS = {
+  bare: { name: 'No MCP: bare node:http', file: 'bare', args: [] },
   'sdk-1': { name: 'SDK 1.32, handed a parsed body', file: 'sdk-1', args: ['parsed'] },
   'sdk-1-alone': { name: 'SDK 1.32, reading the body itself', file: 'sdk-1', args: [] },
   'sdk-1-sessions': { name: 'SDK 1.32, with sessions and streams', file: 'sdk-1-sessions', args: [] },
