@@ -6,9 +6,10 @@ export { CLIENT_KEY_NAME, createKeyring, type Keyring } from './keys/keyring.ts'
 export { digestToken, isLive, looksLikeToken, mintToken, readBearer } from './keys/tokens.ts';
 export type { Lease } from './leases/in-memory.ts';
 export type { Admission, Admit, Gate, Limit, Refusal } from './limits/admission.ts';
-export { rateLimitSchema } from './limits/bounds.ts';
+export { rateLimitSchema, windowOf } from './limits/bounds.ts';
 export type { Log } from './log.ts';
 export { policySchema, tenantLimitsSchema, type DETECTORS, type DlpRule, type Policy } from './policy.ts';
+export { connectRedis, createRedisStore, type RedisStore } from './redis.ts';
 export type { Shelf } from './shelf.ts';
 export type { Notices, Topic } from './topics.ts';
 export { nestsDeeperThan } from './nesting.ts';
