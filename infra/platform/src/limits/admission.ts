@@ -35,8 +35,8 @@ export interface LimitStore {
    * `running` holds this node's other calls, and must be read before the first `await`.
    */
   admitCalls(gate: Gate, count: number, running: Running, advanceWanted: number): Promise<Admitted>;
-  /** For a store that is a round trip away. */
-  advancing?: { isUp: () => boolean; giveBack: (gate: Gate, advance: Advance) => void };
+  /** For a store that is a round trip away. `giveBack` never rejects. */
+  advancing?: { isUp: () => boolean; giveBack: (gate: Gate, advance: Advance) => Promise<unknown> };
   /** Tells other nodes how many calls this one is running under a cap. */
   report?(tenantId: string, limitId: string, count: number): void;
 }
@@ -48,6 +48,8 @@ export interface Admission {
   admit: Admit;
   /** Ends a call that was admitted through this gate. */
   release: (gate: Gate) => void;
+  /** For a node that stops: calls that were counted ahead and never came are not left on anyone's quota. */
+  returnAdvances: () => Promise<void>;
 }
 
 export function createAdmission(store: LimitStore): Admission {
@@ -81,5 +83,6 @@ export function createAdmission(store: LimitStore): Admission {
       return answer.then(({ admitted, refusal }) => (index < admitted ? undefined : refusal));
     },
     release: (gate) => running.change(gate, -1),
+    returnAdvances: async () => void (await advances?.giveAllBack()),
   };
 }

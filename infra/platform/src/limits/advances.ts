@@ -28,9 +28,12 @@ export interface Advances {
   wanted(key: string): number;
   /** `askedAtMs` is by `performance.now()`. */
   keep(key: string, gate: Gate, advance: Advance, askedAtMs: number): void;
+  /** Resolves once the store has answered for everything that is unspent. */
+  giveAllBack(): Promise<unknown>;
 }
 
-export function createAdvances(giveBack: (gate: Gate, advance: Advance) => void): Advances {
+export function createAdvances(giveBack: (gate: Gate, advance: Advance) => Promise<unknown>): Advances {
+  const unsettled = new Map<Advance, Gate>();
   let accounts = new Map<string, Account>();
   let earlier = accounts;
   let turnsAtMs = 0;
@@ -46,7 +49,16 @@ export function createAdvances(giveBack: (gate: Gate, advance: Advance) => void)
     return account;
   }
 
+  async function settle(advance: Advance, gate: Gate): Promise<void> {
+    const unspent = { ...advance };
+    advance.count = 0;
+    unsettled.delete(advance);
+    if (unspent.count > 0) await giveBack(gate, unspent);
+  }
+
   return {
+    giveAllBack: () => Promise.all([...unsettled].map(([advance, gate]) => settle(advance, gate))),
+
     spend(key) {
       const nowMs = performance.now();
       const account = accountOf(key, nowMs);
@@ -63,10 +75,8 @@ export function createAdvances(giveBack: (gate: Gate, advance: Advance) => void)
 
     keep(key, gate, advance, askedAtMs) {
       Object.assign(accountOf(key, performance.now()), { advance, spendByMs: askedAtMs + ADVANCE_MS });
-      setTimeout(() => {
-        if (advance.count > 0) giveBack(gate, { ...advance });
-        advance.count = 0;
-      }, ADVANCE_MS).unref();
+      unsettled.set(advance, gate);
+      setTimeout(() => void settle(advance, gate), ADVANCE_MS).unref();
     },
   };
 }

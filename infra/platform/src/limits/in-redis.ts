@@ -138,7 +138,7 @@ export function limitInRedis(store: RedisStore, maxBacklog: number): LimitStore 
         );
         const keys = windows.map(({ id, name }) => countersKey(tenantId, id, name));
         const lengths = windows.map(({ windowMs, startMs }) => (startMs === undefined ? windowMs : 0));
-        giveBack(keys, [count, stamp, ...lengths]).catch(() => {});
+        return giveBack(keys, [count, stamp, ...lengths]).catch(() => {});
       },
     },
     // A report that is lost leaves a count too high, until the next one or its expiry.
