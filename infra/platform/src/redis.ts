@@ -3,6 +3,7 @@ import { Redis } from 'ioredis';
 import type { Log } from './log.ts';
 
 const COMMAND_TIMEOUT_MS = 5000;
+const HEARTBEAT_MS = 1000;
 
 type Script<Reply> = (keys: string[], args: (string | number)[]) => Promise<Reply>;
 
@@ -12,6 +13,23 @@ export interface RedisStore {
   /** One tenant's keys share a hash tag. */
   tenantKey(tenantId: string, name: string): string;
   script<Reply>(name: string, lua: string): Script<Reply>;
+}
+
+/**
+ * A network that fails closes nothing. Until the connection is given up, every call waits out its deadline, a subscriber
+ * hears nothing without knowing it, and a Redis that has moved to another address is not found.
+ */
+function dropWhenSilent(client: Redis): void {
+  const heartbeat = setInterval(() => {
+    if (client.status !== 'ready') return;
+    const { stream } = client;
+    const { bytesRead } = stream;
+    // A node that was itself stalled meets the deadline before it reads the answer, hence the turn of the event loop.
+    const dropUnlessHeard = (): unknown =>
+      stream.bytesRead === bytesRead && stream.destroy(new Error('Redis has fallen silent.'));
+    client.ping().catch(() => setImmediate(dropUnlessHeard));
+  }, HEARTBEAT_MS).unref();
+  client.once('end', () => clearInterval(heartbeat));
 }
 
 /** A connection that reconnects for ever, and meanwhile fails commands at once instead of queueing them. */
@@ -44,6 +62,7 @@ export async function connectRedis(url: string, log: Log): Promise<Redis> {
     const reason = lastError?.message || 'the connection failed';
     throw new Fault('bad_setting', `Cannot use the Redis at REDIS_URL: ${reason}.`, { cause });
   }
+  dropWhenSilent(client);
   return client;
 }
 
