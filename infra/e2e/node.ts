@@ -14,11 +14,12 @@ export interface FusegateNode {
   stop(signal?: NodeJS.Signals): Promise<number | null>;
 }
 
-/** Runs the built `fusegate start` with exactly these settings. Rejects with its output if it exits instead. */
+/** Runs the built `fusegate start` with these settings. Rejects with its output if it exits instead. */
 export function startNode(env: Record<string, string>, nodeFlags: string[] = []): Promise<FusegateNode> {
   // The channel makes it exit when this process dies.
   const child = spawn(process.execPath, [...nodeFlags, MAIN, 'start'], {
-    env: { PATH: process.env.PATH, ...env },
+    // No load balancer has to notice that it is leaving.
+    env: { PATH: process.env.PATH, FUSEGATE_DRAIN_DELAY_MS: '0', ...env },
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
   const closed = new Promise<number | null>((resolve) => child.once('close', resolve));
