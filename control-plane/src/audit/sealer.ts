@@ -4,9 +4,11 @@ import { sealPage, type SealDeps } from './seal.ts';
 
 const IDLE_MS = 200;
 const AFTER_FAILURE_MS = 1000;
+/** Other nodes may go on filling the streams. */
+const LAST_ROUNDS_MS = 5000;
 
 export interface Sealer {
-  /** Seals one more round, then resolves. Whatever is left stays in its stream. */
+  /** Seals what is waiting, for a few seconds at most. Whatever is left stays in its stream. */
   stop(): Promise<void>;
 }
 
@@ -35,7 +37,8 @@ export function startSealer(deps: SealDeps & { log: Log }): Sealer {
       // The only rejection is the stop, which the loop's condition sees.
       if (pauseMs > 0) await sleep(pauseMs, undefined, { signal }).catch(() => {});
     }
-    await sealRound();
+    const untilMs = performance.now() + LAST_ROUNDS_MS;
+    while ((await sealRound()) === 0 && performance.now() < untilMs);
   }
 
   const running = run();
