@@ -24,3 +24,4 @@ for (const file of readdirSync(SCHEMA_DIR))
   cpSync(join(SCHEMA_DIR, file), join(MIGRATED_DIR, basename(file, '.prisma')));
 console.log(`Review ${join(folder, 'migration.sql')}, then build.`);
 console.log("For each new table with a tenant_id, add: CALL protect_tenant_table('its_name');");
+console.log('If it does more than add, see docs/upgrading.md.');

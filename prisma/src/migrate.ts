@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Fault } from '@fusegate/sdk/contracts';
 import { DatabaseError, type Pool, type PoolClient } from 'pg';
 
-interface Migration {
+export interface Migration {
   name: string;
   sql: string;
 }
@@ -29,12 +29,46 @@ const BEGIN = `
     applied_steps_count integer NOT NULL DEFAULT 0
   )`;
 
-/** Applies what is missing, all or nothing. Migrations of a later release are left alone, for rolling upgrades. */
+/** A schema's level is the number of migrations that made it. */
+export interface SchemaLevels {
+  level: number;
+  /** The oldest level whose release may still run on it. */
+  oldestLevel: number;
+}
+
+export async function readMigrations(distDir: string): Promise<Migration[]> {
+  return JSON.parse(await readFile(join(distDir, 'prisma/migrations.json'), 'utf8'));
+}
+
+/** Only reads, and works on an empty database. */
+export async function readSchemaLevels(client: Pool | PoolClient): Promise<SchemaLevels> {
+  const select = async (text: string): Promise<number> => Number((await client.query(text)).rows[0].value);
+  const hasLedger = await select(`SELECT to_regclass('public._prisma_migrations') IS NOT NULL AS value`);
+  const hasOldest = await select(`SELECT to_regproc('public.oldest_schema_level') IS NOT NULL AS value`);
+  return {
+    level: hasLedger && (await select('SELECT count(finished_at) AS value FROM public._prisma_migrations')),
+    oldestLevel: hasOldest && (await select('SELECT public.oldest_schema_level() AS value')),
+  };
+}
+
+export function requireRecentRelease({ level, oldestLevel }: SchemaLevels, ownLevel: number): void {
+  if (ownLevel >= oldestLevel) return;
+  throw new Fault(
+    'bad_setting',
+    `This release is too old for the database: it knows schema level ${ownLevel}, and the database, at level ${level}, needs ${oldestLevel} or later. Nothing was changed. Run a newer release, or restore a backup from before the upgrade.`,
+  );
+}
+
+/**
+ * Applies what is missing, all or nothing. Migrations of a later release are left alone, for rolling upgrades, unless
+ * one of them has shut this release out.
+ */
 export async function migrate(pool: Pool, distDir: string): Promise<void> {
-  const migrations: Migration[] = JSON.parse(await readFile(join(distDir, 'prisma/migrations.json'), 'utf8'));
+  const migrations = await readMigrations(distDir);
   const client = await pool.connect();
   try {
     await runScript(client, BEGIN);
+    requireRecentRelease(await readSchemaLevels(client), migrations.length);
     for (const migration of migrations) await applyOnce(client, migration);
     await client.query('COMMIT');
   } catch (cause) {
