@@ -28,6 +28,7 @@ import type { RefusalLog } from './refusals.ts';
 import type { Remotes } from './remote/remotes.ts';
 import { resolve, type Order } from './resolve.ts';
 import { notReadOnly } from './search/call-through.ts';
+import type { RunningCalls } from './streams/running-calls.ts';
 import type { Telemetry } from './telemetry/telemetry.ts';
 import { isServersFailure, notAvailable, outcomeOf, runFailure, type Verdict } from './verdict.ts';
 import type { Route } from './virtual/route.ts';
@@ -41,6 +42,7 @@ export interface CallPathDeps extends Admission, CallApprovalDeps {
   repeats: RepeatGuard;
   record: RecordEvent;
   refusals: RefusalLog;
+  runningCalls: RunningCalls;
   keyring: Keyring;
   telemetry: Telemetry;
   log: Log;
@@ -193,7 +195,7 @@ async function runAndGuard(
       : deps.sandbox.run(release.target, call, server.timeoutMs, listener));
     verdict = guardResult(server, order.method, json, findings);
   } catch (error) {
-    const fault = toFault(error, deps.log, callId);
+    const fault = deps.runningCalls.explain(toFault(error, deps.log, callId));
     verdict = runFailure(server, release.explain?.(fault) ?? fault, findings);
   }
 

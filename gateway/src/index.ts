@@ -15,9 +15,11 @@ import { createRefusalLog } from './refusals.ts';
 import { createRemotes } from './remote/remotes.ts';
 import { createFinder } from './search/finder.ts';
 import { createServices } from './services/services.ts';
+import type { RunningCalls } from './streams/running-calls.ts';
 import { createWatch } from './streams/watch.ts';
 import type { Telemetry } from './telemetry/telemetry.ts';
 
+export { RunningCalls } from './streams/running-calls.ts';
 export { createTelemetry } from './telemetry/telemetry.ts';
 export { createTracing, type Tracing } from './telemetry/tracing.ts';
 
@@ -28,7 +30,8 @@ interface GatewayDeps extends EndpointOptions {
   sandbox: Sandbox;
   egress: Egress;
   telemetry: Telemetry;
-  /** Aborted when the node begins to drain. */
+  runningCalls: RunningCalls;
+  /** Aborted when the node closes its port. */
   stopping: AbortSignal;
   now: () => number;
   log: Log;

@@ -66,6 +66,7 @@ export async function serveCall(deps: CallsDeps, visit: Visit, request: McpReque
   const { exchange, credential } = visit;
   const open = new OpenCall(deps, visit, request, ask);
   const stopWatching = deps.watch.add(open);
+  const runningId = deps.runningCalls.add(open);
   // In the 2025 protocol a lost connection is no cancellation.
   if (request.era === 'modern') exchange.onClose(() => exchange.isFinished || open.cancel());
 
@@ -131,5 +132,6 @@ export async function serveCall(deps: CallsDeps, visit: Visit, request: McpReque
     }
   } finally {
     stopWatching();
+    deps.runningCalls.remove(runningId);
   }
 }

@@ -1,11 +1,15 @@
 import type { Server } from 'node:http';
 import Fastify, { type FastifyInstance, type FastifyReply } from 'fastify';
 
+interface AppOptions {
+  checkReady: () => Promise<unknown>;
+  /** Aborted when the node begins to drain. */
+  leaving: AbortSignal;
+  trustedProxies: string[];
+}
+
 /** The routes that every role has. Requests are never logged, since a URL may hold a token. */
-export function createApp(
-  server: Server,
-  { checkReady, trustedProxies }: { checkReady: () => Promise<unknown>; trustedProxies: string[] },
-): FastifyInstance {
+export function createApp(server: Server, { checkReady, leaving, trustedProxies }: AppOptions): FastifyInstance {
   const app = Fastify({
     serverFactory: () => server,
     trustProxy: trustedProxies.length > 0 && trustedProxies,
@@ -17,11 +21,13 @@ export function createApp(
     reply.code(404).send({ code: 'not_found', message: 'No such route. /api/v1/openapi.json lists the admin API.' }),
   );
   app.get('/healthz', () => ({ status: 'alive' }));
-  app.get('/readyz', (_request, reply) =>
-    checkReady().then(
+  app.get('/readyz', (_request, reply) => {
+    const notReady = (message: string): FastifyReply => reply.code(503).send({ code: 'unavailable', message });
+    if (leaving.aborted) return notReady('This node is shutting down.');
+    return checkReady().then(
       () => ({ status: 'ready' }),
-      () => reply.code(503).send({ code: 'unavailable', message: 'A store is not answering.' }),
-    ),
-  );
+      () => notReady('A store is not answering.'),
+    );
+  });
   return app;
 }

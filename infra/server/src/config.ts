@@ -2,11 +2,13 @@ import { resolve } from 'node:path';
 import { WALL_SETTINGS, type WallSetting } from '@fusegate/sandbox';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
+import type { DrainSettings } from './drain.ts';
 import { EGRESS_VARIABLES, toEgressSettings, type EgressSettings } from './egress-settings.ts';
 import { readOpenTelemetrySettings, type OpenTelemetrySettings } from './open-telemetry.ts';
 
 const ROLES = ['gateway', 'control-plane', 'jobs'] as const;
 const PORT_PROBLEM = 'must be a port number from 0 to 65535';
+const WAIT_PROBLEM = 'must be a number of milliseconds from 0 to 3600000';
 const KEY_PROBLEM = 'must be 32 bytes in base64; "openssl rand -base64 32" makes one';
 
 export const masterKeySchema = z
@@ -20,6 +22,12 @@ const listSchema = z.string().transform((list) =>
     .map((item) => item.trim().toLowerCase())
     .filter(Boolean),
 );
+
+const waitSchema = z
+  .string()
+  .regex(/^\d+$/, WAIT_PROBLEM)
+  .transform(Number)
+  .pipe(z.number().max(3_600_000, WAIT_PROBLEM));
 
 const originSchema = z
   .url({ protocol: /^https?$/, error: 'must list origins, such as https://app.example.com' })
@@ -59,6 +67,8 @@ const envSchema = z.object({
     .toLowerCase()
     .pipe(z.enum(WALL_SETTINGS, `must be one of ${WALL_SETTINGS.join(', ')}`))
     .optional(),
+  FUSEGATE_DRAIN_DELAY_MS: waitSchema.optional(),
+  FUSEGATE_DRAIN_TIMEOUT_MS: waitSchema.default(60_000),
   FUSEGATE_LOG_LEVEL: z
     .string()
     .toLowerCase()
@@ -80,6 +90,7 @@ export interface Config {
   allowedOrigins: string[];
   trustedProxies: string[];
   wall: WallSetting | undefined;
+  drain: DrainSettings;
   logLevel: string;
   openTelemetry: OpenTelemetrySettings | undefined;
 }
@@ -122,6 +133,10 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     allowedOrigins: data.FUSEGATE_ALLOWED_ORIGINS,
     trustedProxies: data.FUSEGATE_TRUSTED_PROXIES,
     wall: data.FUSEGATE_WALL,
+    drain: {
+      delayMs: data.FUSEGATE_DRAIN_DELAY_MS ?? (stores ? 10_000 : 0),
+      timeoutMs: data.FUSEGATE_DRAIN_TIMEOUT_MS,
+    },
     logLevel: data.FUSEGATE_LOG_LEVEL,
     openTelemetry: readOpenTelemetrySettings(env),
   };

@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
-import { isIPv6, type AddressInfo } from 'node:net';
+import { isIPv6, Server as TcpServer, type AddressInfo, type Socket } from 'node:net';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Fault } from '@fusegate/sdk/contracts';
 
-const DRAIN_MS = 10_000;
+/** A client that has just been answered may be sending its next request. */
+const QUIET_MS = 100;
 const WILDCARD_HOSTS = ['0.0.0.0', '::'];
 
 export interface Listener {
@@ -11,8 +13,12 @@ export interface Listener {
   /** Where a client on this machine reaches it. */
   url: string;
   serve(handler: RequestListener): void;
-  /** Lets running requests finish, for a while. */
-  close(): Promise<void>;
+  /** From now on each answer tells its client to use a new connection, which can then land on another node. */
+  stopKeepingAlive(): void;
+  /** Closes the port, and resolves once the open connections have had their answers and are gone. */
+  finish(): Promise<void>;
+  /** Drops whatever is still open. */
+  close(): void;
 }
 
 const answerStarting: RequestListener = (_request, response) => {
@@ -32,14 +38,36 @@ export function toLocalUrl(host: string, port: number): string {
   return `http://${isIPv6(name) ? `[${name}]` : name}:${port}`;
 }
 
+/** An idle connection is closed only when all are quiet, since a request that crosses its close is lost. */
+async function closeWhenQuiet(server: Server, sockets: Set<Socket>): Promise<void> {
+  const countBytes = (): number => sockets.values().reduce((sum, each) => sum + each.bytesRead + each.bytesWritten, 0);
+  while (sockets.size > 0) {
+    const before = countBytes();
+    await sleep(QUIET_MS);
+    // Timers run before what has arrived is read.
+    await nextTurn();
+    if (countBytes() !== before) continue;
+    server.closeIdleConnections();
+    // To Node, a connection that has never been used is not idle. Browsers keep some ready.
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+    for (const socket of sockets) if (socket.destroyed) sockets.delete(socket);
+  }
+}
+
 /** Takes the port before anything slow or lasting is done, and answers 503 until `serve` is called. */
 export async function listen(host: string, port: number): Promise<Listener> {
   let handler = answerStarting;
+  let keepsAlive = true;
+  const sockets = new Set<Socket>();
   const server = createServer(
     // Idle connections outlast a load balancer's usual 60 s, so that it is never the one surprised by a close.
     { headersTimeout: 10_000, requestTimeout: 60_000, keepAliveTimeout: 72_000, connectionsCheckingInterval: 2000 },
-    (request, response) => handler(request, response),
+    (request, response) => {
+      if (!keepsAlive) response.shouldKeepAlive = false;
+      handler(request, response);
+    },
   );
+  server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   await once(server.listen({ host, port, backlog: 4096 }), 'listening').catch((cause: Error) => {
     throw new Fault('bad_setting', explain(cause, host, port), { cause });
   });
@@ -50,12 +78,12 @@ export async function listen(host: string, port: number): Promise<Listener> {
     server,
     url: toLocalUrl(host, bound.port),
     serve: (next) => void (handler = next),
-    async close() {
-      const idle = setInterval(() => server.closeIdleConnections(), 50);
-      const deadline = setTimeout(() => server.closeAllConnections(), DRAIN_MS);
-      await new Promise((resolve) => server.close(resolve));
-      clearInterval(idle);
-      clearTimeout(deadline);
+    stopKeepingAlive: () => void (keepsAlive = false),
+    finish() {
+      // The HTTP server's own `close` would drop every idle connection at this instant.
+      TcpServer.prototype.close.call(server);
+      return closeWhenQuiet(server, sockets);
     },
+    close: () => server.close().closeAllConnections(),
   };
 }

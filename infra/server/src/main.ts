@@ -6,6 +6,7 @@ import { pino } from 'pino';
 import manifest from '../../../package.json' with { type: 'json' };
 import { reset, type ResetOptions } from './admin.ts';
 import { readConfig } from './config.ts';
+import { drainOnSignal, untilAborted } from './drain.ts';
 import { start } from './start.ts';
 
 // This file runs bundled, from `dist/server/`.
@@ -18,11 +19,9 @@ async function serve(): Promise<void> {
   setFlagsFromString('--heap-growing-percent=200');
   const config = readConfig(process.env);
   const log = pino({ level: config.logLevel }, process.stderr);
-  const stopped = new Promise((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
-  });
-  const running = await start(config, { distDir, log, print: console.log });
-  await stopped;
+  const drain = drainOnSignal(config.drain, log);
+  const running = await start(config, { distDir, log, print: console.log, drain });
+  await untilAborted(drain.closing);
   await running[Symbol.asyncDispose]();
 }
 

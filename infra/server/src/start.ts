@@ -12,7 +12,7 @@ import {
   startSealer,
   startSinks,
 } from '@fusegate/control-plane';
-import { createTelemetry, openGateway } from '@fusegate/gateway';
+import { createTelemetry, openGateway, RunningCalls } from '@fusegate/gateway';
 import { openBackends, type Log } from '@fusegate/platform';
 import { createEgress } from '@fusegate/platform/egress';
 import { openDatabase } from '@fusegate/prisma';
@@ -20,6 +20,7 @@ import type { Metric } from '@fusegate/platform/telemetry';
 import { chooseWalls, createSandbox } from '@fusegate/sandbox';
 import { createApp } from './app.ts';
 import type { Config } from './config.ts';
+import type { Drain } from './drain.ts';
 import { watchHealth } from './health.ts';
 import { keepOperatorToken, openInstallation } from './installation.ts';
 import { listen } from './listen.ts';
@@ -31,10 +32,11 @@ interface Surroundings {
   distDir: string;
   log: Log;
   print: (text: string) => void;
+  drain: Drain;
 }
 
 /** Opens everything and serves. Disposing of the result closes it all, the last opened first. */
-export async function start(config: Config, { distDir, log, print }: Surroundings): Promise<AsyncDisposable> {
+export async function start(config: Config, { distDir, log, print, drain }: Surroundings): Promise<AsyncDisposable> {
   const { stores, roles } = config;
   const { jail: wall, names: walls, summary } = await chooseWalls(config.wall, stores ? 'production' : 'embedded');
 
@@ -42,11 +44,13 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   const close = (resource: { close(): unknown }): Promise<void> => Promise.try(() => resource.close()).then(() => {});
 
   const listener = opened.adopt(await listen(config.host, config.port), close);
+  drain.leaving.addEventListener('abort', () => listener.stopKeepingAlive());
   const source = stores ? { url: stores.databaseUrl } : { dataDir: config.dataDir };
   const onError = (err: Error): void => log.error({ err }, 'database error');
   const db = opened.adopt(await openDatabase({ distDir, source, onError }), close);
   const { id: installationId, keyring, operatorTokenDigest, newOperatorToken } = await openInstallation(db, config);
   const backends = opened.adopt(await openBackends({ db, installationId, redisUrl: stores?.redisUrl, log }), close);
+  opened.defer(backends.returnAdvances);
   const egress = opened.adopt(createEgress(config.egress), close);
 
   const publicUrl = config.publicUrl ?? listener.url;
@@ -63,7 +67,10 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
 
   // A gateway keeps serving what it knows while PostgreSQL is away, so only the other roles need it to be ready.
   const checkReady = (): Promise<unknown> => Promise.all([backends.ping(), roles.includes('gateway') || db.ping()]);
-  const app = opened.adopt(createApp(listener.server, { checkReady, trustedProxies: config.trustedProxies }), close);
+  const app = opened.adopt(
+    createApp(listener.server, { checkReady, leaving: drain.leaving, trustedProxies: config.trustedProxies }),
+    close,
+  );
   const otel = config.openTelemetry && opened.adopt(await startOpenTelemetry(config.openTelemetry, log), close);
   const tracing = otel?.tracing;
   const telemetry = opened.adopt(createTelemetry({ ...shared, tracing }), close);
@@ -92,7 +99,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
     operatorTokenDigest,
     readHealth: health.read,
   };
-  const draining = new AbortController();
+  const runningCalls = new RunningCalls(drain.cutOff);
   const gatewayDeps = {
     ...shared,
     sandbox: tracing?.traceSandbox(sandbox) ?? sandbox,
@@ -100,7 +107,8 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
     backends,
     allowedOrigins: config.allowedOrigins,
     trustedProxies: config.trustedProxies,
-    stopping: draining.signal,
+    runningCalls,
+    stopping: drain.closing,
   };
   const endpoint = roles.includes('gateway') ? await openGateway(app, gatewayDeps) : undefined;
   if (roles.includes('control-plane')) {
@@ -123,7 +131,7 @@ export async function start(config: Config, { distDir, log, print }: Surrounding
   listener.serve((request, response) => endpoint?.(request, response) || app.routing(request, response));
   // Once serving, the port is the first thing to close, so that running calls still find their stores open.
   opened.defer(() => listener.close());
-  opened.defer(() => draining.abort());
+  opened.defer(() => drain.finishRequests(listener, runningCalls));
   print(summary);
   print(`Fusegate is ready at ${publicUrl} (${stores ? 'production' : 'embedded'} mode).`);
   return opened.move();
