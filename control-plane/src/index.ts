@@ -1,4 +1,6 @@
 export { startCallApprovals } from './approvals/upkeep.ts';
+export { INSTALLATION, recordChange } from './audit/change.ts';
+export { addCheckpointKey, keepPublicKeys } from './audit/checkpoint.ts';
 export { startSealer } from './audit/sealer.ts';
 export { startAuditUpkeep } from './audit/upkeep.ts';
 export { dashboard } from './dashboard/plugin.ts';

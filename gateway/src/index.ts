@@ -47,7 +47,7 @@ export async function openGateway(app: FastifyInstance, deps: GatewayDeps): Prom
   app.addHook('onClose', async () => remotes.close());
   const accounts = createAccounts({ ...deps, ...backends });
   app.addHook('onClose', () => accounts.close());
-  const identity = await createIdentity(deps);
+  const identity = createIdentity(deps);
   const passes = await createPasses(app, { ...deps, notices });
   const directory = createDirectory({ ...deps, notices, services, passes });
   const refusals = createRefusalLog({ record, log });

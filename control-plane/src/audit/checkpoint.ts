@@ -1,10 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import type { Keyring } from '@fusegate/platform';
+import type { AuditKey, Tx } from '@fusegate/prisma';
 import type { Deps } from '../deps.ts';
 import type { Head } from './chain.ts';
+import { INSTALLATION } from './change.ts';
 
 export type SigningDeps = Pick<Deps, 'db' | 'keyring' | 'now'>;
-
-type Key = ReturnType<Keyring['checkpointKey']> & { createdAt: Date };
 
 /** What the checkpoint of an export adds, so that nobody can cut the export's start or pass a range off as the whole. */
 interface Extent {
@@ -14,10 +15,46 @@ interface Extent {
   until?: Date | undefined;
 }
 
+interface PublicKey {
+  id: string;
+  publicKeyPem: string;
+}
+
+type ListedKey = PublicKey & Pick<AuditKey, 'createdAt' | 'isLeaked'>;
+
+function placeOf({ salt }: AuditKey): Parameters<Keyring['encrypt']>[0] {
+  return { tenantId: INSTALLATION, serverId: 'checkpoint key', name: salt };
+}
+
+function publicKeyOf(keyring: Keyring, row: AuditKey): PublicKey {
+  if (row.publicKey) return JSON.parse(keyring.decrypt(placeOf(row), row.publicKey));
+  const { id, publicKeyPem } = keyring.checkpointKey(row.salt, row.masterKeyId);
+  return { id, publicKeyPem };
+}
+
 /** The one that signs comes first. */
-export async function listKeys({ db, keyring }: SigningDeps, take?: number): Promise<Key[]> {
+export async function listKeys({ db, keyring }: SigningDeps, take?: number): Promise<ListedKey[]> {
   const rows = await db.unscoped.auditKey.findMany({ orderBy: { generation: 'desc' }, take });
-  return rows.map(({ salt, createdAt }) => ({ ...keyring.checkpointKey(salt), createdAt }));
+  return rows.map((row) => ({ ...publicKeyOf(keyring, row), createdAt: row.createdAt, isLeaked: row.isLeaked }));
+}
+
+/** Makes the key that signs from now on. The caller holds the lock that keeps the master key from changing. */
+export async function addCheckpointKey(unscoped: Tx, keyring: Keyring, masterKeyId: string): Promise<ListedKey> {
+  const row = await unscoped.auditKey.create({ data: { salt: randomUUID(), masterKeyId } });
+  return { ...publicKeyOf(keyring, row), createdAt: row.createdAt, isLeaked: false };
+}
+
+/** For a master key that is going: its checkpoints must verify when nobody can derive their keys any more. */
+export async function keepPublicKeys(unscoped: Tx, keyring: Keyring): Promise<void> {
+  for (const row of await unscoped.auditKey.findMany({ where: { publicKey: null } })) {
+    const publicKey = keyring.encrypt(placeOf(row), JSON.stringify(publicKeyOf(keyring, row)));
+    await unscoped.auditKey.update({ where: { generation: row.generation }, data: { publicKey } });
+  }
+}
+
+export async function currentCheckpointKey(deps: SigningDeps): Promise<ReturnType<Keyring['checkpointKey']>> {
+  const { salt, masterKeyId } = await deps.db.unscoped.auditKey.findFirstOrThrow({ orderBy: { generation: 'desc' } });
+  return deps.keyring.checkpointKey(salt, masterKeyId);
 }
 
 /** One line, whose signature covers all of it before that field. */
@@ -26,8 +63,7 @@ export async function signCheckpoint(
   tenantId: string,
   head: Head & Partial<Extent>,
 ): Promise<string> {
-  const [key] = await listKeys(deps, 1);
-  if (!key) throw new Error('the table audit_keys is empty');
+  const key = await currentCheckpointKey(deps);
   const { seq: size, hash, first, previous, since, until } = head;
   const stated = {
     tenantId,

@@ -1,3 +1,4 @@
+export { findDurabilityRisk } from './audit/durability.ts';
 export { EVENT_ID_OFFSET, eventIdOf, eventTimeOf, formatEvent, type EventFields } from './audit/event.ts';
 export type { AuditPage, AuditStream, RecordEvent } from './audit/stream.ts';
 export { openBackends, type Backends } from './backends.ts';

@@ -50,6 +50,7 @@ const envSchema = z.object({
   DATABASE_URL: z.url({ protocol: /^postgres(ql)?$/, error: 'must be a postgresql:// URL' }).optional(),
   REDIS_URL: z.url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' }).optional(),
   FUSEGATE_MASTER_KEY: masterKeySchema.optional(),
+  FUSEGATE_PREVIOUS_MASTER_KEY: masterKeySchema.optional(),
   FUSEGATE_ADMIN_TOKEN: z
     .string()
     .regex(/^[!-~]{32,}$/, 'must be 32 or more ASCII characters, with no spaces')
@@ -84,6 +85,7 @@ export interface Config {
   /** Absent in embedded mode. */
   stores: { databaseUrl: string; redisUrl: string } | undefined;
   masterKey: Buffer | undefined;
+  previousMasterKey: Buffer | undefined;
   operatorToken: string | undefined;
   roles: (typeof ROLES)[number][];
   egress: EgressSettings;
@@ -127,6 +129,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     dataDir: resolve(data.FUSEGATE_DATA_DIR),
     stores,
     masterKey: data.FUSEGATE_MASTER_KEY,
+    previousMasterKey: data.FUSEGATE_PREVIOUS_MASTER_KEY,
     operatorToken: data.FUSEGATE_ADMIN_TOKEN,
     roles,
     egress: toEgressSettings(data),
