@@ -11,10 +11,9 @@ export interface Migration {
 
 const MIGRATION_TIMEOUT_MS = 600_000;
 /** The advisory lock that `prisma migrate` takes, so that the two exclude each other. */
-const LOCK_KEY = 72_707_369;
+export const LOCK_KEY = 72_707_369;
 
-const BEGIN = `
-  BEGIN ISOLATION LEVEL READ COMMITTED;
+const PREPARE = `
   SET LOCAL statement_timeout = ${MIGRATION_TIMEOUT_MS};
   SET LOCAL search_path = public;
   SELECT pg_advisory_xact_lock(${LOCK_KEY});
@@ -59,6 +58,13 @@ export function requireRecentRelease({ level, oldestLevel }: SchemaLevels, ownLe
   );
 }
 
+/** Inside the caller's transaction. */
+export async function applyMigrations(client: PoolClient, migrations: Migration[]): Promise<void> {
+  await runScript(client, PREPARE);
+  requireRecentRelease(await readSchemaLevels(client), migrations.length);
+  for (const migration of migrations) await applyOnce(client, migration);
+}
+
 /**
  * Applies what is missing, all or nothing. Migrations of a later release are left alone, for rolling upgrades, unless
  * one of them has shut this release out.
@@ -67,9 +73,8 @@ export async function migrate(pool: Pool, distDir: string): Promise<void> {
   const migrations = await readMigrations(distDir);
   const client = await pool.connect();
   try {
-    await runScript(client, BEGIN);
-    requireRecentRelease(await readSchemaLevels(client), migrations.length);
-    for (const migration of migrations) await applyOnce(client, migration);
+    await client.query('BEGIN ISOLATION LEVEL READ COMMITTED');
+    await applyMigrations(client, migrations);
     await client.query('COMMIT');
   } catch (cause) {
     if (!(cause instanceof DatabaseError)) throw cause;
