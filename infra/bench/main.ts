@@ -14,6 +14,8 @@ const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([
   ['audit', () => import('./audit.ts')],
   ['remote', () => import('./remote.ts')],
   ['sinks', () => import('./sinks.ts')],
+  ['scale', () => import('./scale.ts')],
+  ['soak', () => import('./soak.ts')],
 ]);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : ['calls'];

@@ -2,6 +2,7 @@ export { findDurabilityRisk } from './audit/durability.ts';
 export { EVENT_ID_OFFSET, eventIdOf, eventTimeOf, formatEvent, type EventFields } from './audit/event.ts';
 export type { AuditPage, AuditStream, RecordEvent } from './audit/stream.ts';
 export { openBackends, type Backends } from './backends.ts';
+export { createBatcher } from './batch.ts';
 export { argumentsPlace, CALL_APPROVAL_WEBHOOK_JOB, callApprovalUrl, recordCallApproval } from './call-approvals.ts';
 export { CLIENT_KEY_NAME, createKeyring, type Keyring } from './keys/keyring.ts';
 export { digestToken, isLive, looksLikeToken, mintToken, readBearer } from './keys/tokens.ts';
