@@ -95,10 +95,13 @@ export async function runCall(deps: CallPathDeps, request: CallRequest): Promise
   if (approval instanceof Fault) return refuse(approval);
 
   // 5. Admit. A call that can change something leaves its mark before it runs.
-  const { gate, order } = cleared;
+  const { gate, order, route, attempt } = cleared;
   let isAdmitted = false;
   let verdict: Verdict | undefined;
   try {
+    // Only now, or a call that waits for an account or a person would take the one trial of an open breaker.
+    const broken = route.runner.policy.circuitBreaker && deps.breaker.check(attempt.version);
+    if (broken) return await refuse(broken);
     const refusal = await deps.admit(gate.key, gate);
     if (refusal) return await refuse(explainRefusal(refusal));
     isAdmitted = true;
@@ -155,9 +158,7 @@ function authorise(
     const order = screenInput(route.runner, { ...resolved.order, ...client }, record, principalId);
     const { version } = release.target;
     const attempt = { version, principalId, name: route.last.offer.name, argumentsDigest: record.argumentsDigest };
-    const fault =
-      deps.repeats.check(attempt, policy.maxRepeatedFailures) ??
-      (policy.circuitBreaker ? deps.breaker.check(version) : undefined);
+    const fault = deps.repeats.check(attempt, policy.maxRepeatedFailures);
     if (fault) return { fault };
     return {
       route,
