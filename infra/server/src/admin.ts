@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { recoverOperator, replaceOperatorToken } from '@fusegate/control-plane';
 import { digestToken, mintToken } from '@fusegate/platform';
-import { openDatabase } from '@fusegate/prisma';
+import { openDatabase, type Database } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { Config } from './config.ts';
 import { openInstallation } from './installation.ts';
@@ -13,37 +13,42 @@ export interface ResetOptions {
   token?: boolean;
 }
 
-/** Resolves with what to tell the operator. */
-export async function reset(config: Config, distDir: string, { email, token }: ResetOptions): Promise<string> {
-  const { stores, dataDir } = config;
+export function isInUse(error: unknown): error is Fault {
+  return error instanceof Fault && error.message.includes('in use');
+}
+
+/** For a command that works on an installation which `fusegate start` has made. */
+export async function openExisting({ stores, dataDir }: Config, distDir: string): Promise<Database & AsyncDisposable> {
   if (!stores && !existsSync(dataDir)) {
     throw new Fault(
       'bad_setting',
       `There is no ${dataDir}. Run this with the directory and settings of "fusegate start".`,
     );
   }
+  const source = stores ? { url: stores.databaseUrl } : { dataDir };
+  const db = await openDatabase({ distDir, source, onError: console.error });
+  return { ...db, [Symbol.asyncDispose]: () => db.close() };
+}
+
+/** Resolves with what to tell the operator. */
+export async function reset(config: Config, distDir: string, { email, token }: ResetOptions): Promise<string> {
+  const { stores } = config;
   if (token && (stores || config.operatorToken)) {
     throw new Fault('bad_setting', 'The operator token is FUSEGATE_ADMIN_TOKEN here. Change that, and restart.');
   }
-  const source = stores ? { url: stores.databaseUrl } : { dataDir };
-  const db = await openDatabase({ distDir, source, onError: console.error }).catch((error: unknown) => {
-    const isInUse = error instanceof Fault && error.message.includes('in use');
-    throw isInUse ? new Fault(error.code, `${error.message} Stop it, run this, and start it again.`) : error;
+  await using db = await openExisting(config, distDir).catch((error: unknown) => {
+    throw isInUse(error) ? new Fault(error.code, `${error.message} Stop it, run this, and start it again.`) : error;
   });
-  try {
-    await openInstallation(db, config);
-    if (token) {
-      const fresh = mintToken('operator');
-      await replaceOperatorToken({ db }, digestToken(fresh));
-      return describeOperatorToken(fresh);
-    }
-    const publicUrl = config.publicUrl ?? toLocalUrl(config.host, config.port);
-    const recovered = await recoverOperator({ db, publicUrl, now: Date.now }, email);
-    if (!recovered.email) return describeSetupLink(recovered.link);
-    return `${recovered.email} is signed out, and has no password or second factor now.
+  await openInstallation(db, config);
+  if (token) {
+    const fresh = mintToken('operator');
+    await replaceOperatorToken({ db }, digestToken(fresh));
+    return describeOperatorToken(fresh);
+  }
+  const publicUrl = config.publicUrl ?? toLocalUrl(config.host, config.port);
+  const recovered = await recoverOperator({ db, publicUrl, now: Date.now }, email);
+  if (!recovered.email) return describeSetupLink(recovered.link);
+  return `${recovered.email} is signed out, and has no password or second factor now.
 Set a password with this link${stores ? '' : ' once Fusegate runs again'}. It works once, within an hour:
   ${recovered.link}\n`;
-  } finally {
-    await db.close();
-  }
 }

@@ -1,59 +1,50 @@
 // What an installation settles on its first start: its id, its master key and, when embedded, the operator's token.
-import { randomBytes, randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { open, readFile, rename, writeFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { createKeyring, digestToken, mintToken, type Keyring } from '@fusegate/platform';
+import { digestToken, mintToken, type Keyring } from '@fusegate/platform';
+import { keyIdOf } from '@fusegate/platform/keys';
 import type { Database } from '@fusegate/prisma';
-import { Fault } from '@fusegate/sdk/contracts';
-import { masterKeySchema, type Config } from './config.ts';
+import type { Config } from './config.ts';
+import { KEY_FILE, makeKeyFile } from './keys/files.ts';
+import { readGivenKeys } from './keys/given.ts';
+import { openNodeKeys, type NodeKeys } from './keys/node-keys.ts';
+import { writeStatus } from './keys/status-file.ts';
 
 interface Installation {
   id: string;
   keyring: Keyring;
+  keys: NodeKeys;
   operatorTokenDigest: string;
   /** A token made by this start. It counts for later starts once it has been shown and `keepOperatorToken` has run. */
   newOperatorToken: string | undefined;
 }
 
-/** The key must be on disk before anything is encrypted under it. */
-async function writeKeyFile(dataDir: string, path: string): Promise<void> {
-  await writeFile(`${path}.new`, `${randomBytes(32).toString('base64')}\n`, { mode: 0o600, flush: true });
-  await rename(`${path}.new`, path);
-  await using folder = await open(dataDir);
-  await folder.sync();
+async function create(db: Database, config: Config): Promise<void> {
+  const [key] = await readGivenKeys(config);
+  if (!key) return makeKeyFile(join(config.dataDir, KEY_FILE)).then(() => create(db, config));
+  await db.unscoped.installation.createMany({ data: { id: randomUUID(), keyCheck: key.check }, skipDuplicates: true });
 }
 
-async function readKeyFile(dataDir: string, isFirstStart: boolean): Promise<Buffer> {
-  const path = join(dataDir, 'master.key');
-  if (!existsSync(path)) {
-    if (!isFirstStart) {
-      throw new Fault(
-        'bad_setting',
-        `${path} is missing. Restore it, or set FUSEGATE_MASTER_KEY as on the first start.`,
-      );
-    }
-    await writeKeyFile(dataDir, path);
-  }
-  const { data } = masterKeySchema.safeParse((await readFile(path, 'utf8')).trim());
-  if (!data) throw new Fault('bad_setting', `${path} does not hold 32 bytes in base64. Restore it from a backup.`);
-  return data;
-}
-
+/** Starts no transaction and no timer, so it can be part of a restore. */
 export async function openInstallation(db: Database, config: Config): Promise<Installation> {
-  const table = db.unscoped.installation;
-  const keyring = createKeyring(config.masterKey ?? (await readKeyFile(config.dataDir, (await table.count()) === 0)));
-  await table.createMany({ data: { id: randomUUID(), keyCheck: keyring.check }, skipDuplicates: true });
-  const { id, keyCheck, adminTokenDigest } = await table.findFirstOrThrow();
-  if (keyCheck !== keyring.check) {
-    const source = config.masterKey ? 'FUSEGATE_MASTER_KEY' : 'master.key in the data directory';
-    throw new Fault('bad_setting', `${source} is not the master key that this database was created with.`);
-  }
+  const { installation, auditKey } = db.unscoped;
+  if ((await installation.count()) === 0) await create(db, config);
+  if (!config.stores) await writeStatus(db, config.dataDir);
+  const keys = await openNodeKeys(db, config);
+  const { keyring } = keys;
+  await auditKey.updateMany({ where: { masterKeyId: null }, data: { masterKeyId: keyIdOf(keyring.check) } });
 
+  const { id, adminTokenDigest } = await installation.findFirstOrThrow();
   const knownDigest = config.operatorToken ? digestToken(config.operatorToken) : adminTokenDigest;
-  if (knownDigest) return { id, keyring, operatorTokenDigest: knownDigest, newOperatorToken: undefined };
+  if (knownDigest) return { id, keyring, keys, operatorTokenDigest: knownDigest, newOperatorToken: undefined };
   const token = mintToken('operator');
-  return { id, keyring, operatorTokenDigest: digestToken(token), newOperatorToken: config.stores ? undefined : token };
+  return {
+    id,
+    keyring,
+    keys,
+    operatorTokenDigest: digestToken(token),
+    newOperatorToken: config.stores ? undefined : token,
+  };
 }
 
 export async function keepOperatorToken(db: Database, token: string): Promise<void> {
