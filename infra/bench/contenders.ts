@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { bodyOf, send } from '../e2e/http.ts';
 import { startServices } from '../e2e/services.ts';
 import { startStack, type Stack, type TestServer } from '../e2e/stack.ts';
+import type { PeerSettings } from './peers/tools.ts';
 import type { Endpoint } from './wrk.ts';
 
 export interface Contender extends Endpoint, AsyncDisposable {
@@ -26,19 +27,33 @@ const PEERS = {
 };
 export const ORDERS = { entry: join(import.meta.dirname, 'connectors/orders.ts') };
 export const NEVER_MET = { limit: 1_000_000_000, windowMs: 60_000 };
+export const CLIENT = { name: 'bench', version: '1' };
 
-export async function startPeer(peer: keyof typeof PEERS): Promise<Contender> {
+/** Gives the id of the session that it began. */
+export async function initialize(url: string, token?: string): Promise<string> {
+  const params = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: CLIENT };
+  const body = { jsonrpc: '2.0', id: 0, method: 'initialize', params };
+  const answer = await send('POST', url, { token, body, headers: { accept: 'application/json, text/event-stream' } });
+  bodyOf(answer);
+  return String(answer.headers.get('mcp-session-id'));
+}
+
+export async function startPeer(
+  peer: keyof typeof PEERS,
+  settings: PeerSettings = {},
+  token?: string,
+): Promise<Contender> {
   const { name, file, args } = PEERS[peer];
-  const child = fork(join(import.meta.dirname, `peers/${file}.ts`), args);
+  const child = fork(join(import.meta.dirname, `peers/${file}.ts`), args, {
+    env: { BENCH_PEER: JSON.stringify(settings) },
+  });
   const [port] = await once(child, 'message');
   const url = `http://127.0.0.1:${port}/mcp`;
-  const params = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'bench', version: '1' } };
-  const body = { jsonrpc: '2.0', id: 0, method: 'initialize', params };
-  bodyOf(await send('POST', url, { body, headers: { accept: 'application/json, text/event-stream' } }));
+  await initialize(url, token);
   return {
     name,
     url,
-    headers: { 'mcp-session-id': 'bench' },
+    headers: { 'mcp-session-id': 'bench', ...(token && { authorization: `Bearer ${token}` }) },
     [Symbol.asyncDispose]: async () => void child.kill(),
   };
 }

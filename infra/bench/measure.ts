@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Contender } from './contenders.ts';
+import { CLIENT, type Contender } from './contenders.ts';
 import { findOrders } from './orders.ts';
 import { drive, type Job } from './wrk.ts';
 
@@ -20,6 +20,17 @@ export function ordersJob(rows: number): Job {
     params: { name: 'find_orders', arguments: { customer: 'acme', limit: rows } },
     expected: JSON.stringify(text).slice(-1000),
   };
+}
+
+export function inModernEra(job: Job): Job {
+  const _meta = {
+    'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+    'io.modelcontextprotocol/clientInfo': CLIENT,
+    'io.modelcontextprotocol/clientCapabilities': {},
+  };
+  const name = 'name' in job.params && { 'mcp-name': String(job.params.name) };
+  const headers = { 'mcp-protocol-version': '2026-07-28', 'mcp-method': job.method, ...name };
+  return { ...job, params: { ...job.params, _meta }, headers };
 }
 
 /** Waits until an earlier round's events are sealed, so that they count for no other. */
@@ -67,10 +78,14 @@ export async function alternate(
   }
   return new Map(
     [...all].flatMap(([contender, results]) => {
-      const median = results.sort((a, b) => a.perSecond - b.perSecond)[rounds >> 1];
-      return median ? [[contender, median]] : [];
+      const middle = results.sort((a, b) => a.perSecond - b.perSecond)[rounds >> 1];
+      return middle ? [[contender, middle]] : [];
     }),
   );
+}
+
+export function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
 }
 
 export function round(value: number, digits = 0): number {

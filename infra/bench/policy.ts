@@ -1,42 +1,10 @@
-// What full policy costs, and how soon a withdrawal of access reaches another node.
-import { exportJWK, generateKeyPair, SignJWT } from 'jose';
+// How soon a withdrawal of access reaches another node.
 import { bodyOf } from '../e2e/http.ts';
-import { startBackend } from '../e2e/loopback.ts';
 import { modernRequest, openStream } from '../e2e/streams.ts';
-import { NEVER_MET, ORDERS, startFusegate, type Contender, type Fusegate } from './contenders.ts';
-import { alternate, ordersJob, round } from './measure.ts';
+import { startFusegate, type Fusegate } from './contenders.ts';
+import { round } from './measure.ts';
 
 const WITHDRAWALS = 30;
-
-async function withFullPolicy(plain: Fusegate, jwksUrl: string, key: CryptoKey): Promise<Contender> {
-  const { stack } = plain;
-  const { tenantId } = plain.server;
-  const { id, url } = await stack.deploy(ORDERS, { tenantId });
-  const api = async (...request: Parameters<typeof stack.api>): Promise<{ id: string }> =>
-    bodyOf(await stack.api(...request));
-  const issuer = await api('POST', `/tenants/${tenantId}/issuers`, { issuer: jwksUrl, jwksUrl });
-  await api('POST', `/servers/${id}/access`, { issuerId: issuer.id, tools: ['*'] });
-  await api('PATCH', `/servers/${id}`, { rateLimit: NEVER_MET });
-  const { limit } = NEVER_MET;
-  await api('PUT', `/servers/${id}/policy`, {
-    limits: [
-      { ...NEVER_MET, per: 'principal' },
-      { ...NEVER_MET, tools: ['find_*'] },
-      { limit, period: 'day' },
-      { limit, period: 'month' },
-      { concurrent: 1000 },
-    ],
-    dlp: [
-      ...['keys', 'card', 'email', 'phone', 'ssn', 'iban'].map((detector) => ({ detector, action: 'redact' })),
-      { name: 'staff', pattern: 'EMP-\\d{6}', action: 'block' },
-    ],
-  });
-  const jwt = await new SignJWT({ iss: jwksUrl, sub: 'bench', aud: url })
-    .setProtectedHeader({ alg: 'ES256' })
-    .setExpirationTime('1h')
-    .sign(key);
-  return { ...plain, name: 'a JWT, every limit and DLP', url, headers: { authorization: `Bearer ${jwt}` } };
-}
 
 /** From sending the change to one node until a stream on the other has closed. */
 async function timeWithdrawals({ stack, server }: Fusegate): Promise<object> {
@@ -67,18 +35,6 @@ async function timeWithdrawals({ stack, server }: Fusegate): Promise<object> {
 }
 
 export async function run(): Promise<void> {
-  const { publicKey, privateKey } = await generateKeyPair('ES256');
-  await using issuer = await startBackend(async () => ({ keys: [await exportJWK(publicKey)] }));
-  await using plain = await startFusegate('production');
-  const results = await alternate([plain, await withFullPolicy(plain, issuer.url, privateKey)], ordersJob(5));
-  const base = results.get(plain)?.perSecond ?? NaN;
-  console.table(
-    Object.fromEntries(
-      [...results].map(([{ name }, { perSecond }]) => [
-        name,
-        { 'calls/s': round(perSecond), share: round(perSecond / base, 2) },
-      ]),
-    ),
-  );
-  console.table(await timeWithdrawals(plain));
+  await using fusegate = await startFusegate('production');
+  console.table(await timeWithdrawals(fusegate));
 }

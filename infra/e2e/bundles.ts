@@ -12,7 +12,7 @@ export type Code = { source: string } | { entry: string } | { script: string };
 export const BILLING: Code = { entry: join(import.meta.dirname, '../../examples/billing/src/server.ts') };
 
 /** A connector of the given tool chains, in which `f` and `sdk` are in scope. */
-export function withTools(...chains: string[]): Code {
+export function withTools(...chains: string[]): { source: string } {
   return {
     source: `import * as sdk from '@mcpfusion/core';
       const f = sdk.initMCPFusion();

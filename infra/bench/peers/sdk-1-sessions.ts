@@ -4,13 +4,13 @@ import { createServer } from 'node:http';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { listenOnLoopback } from '../../e2e/loopback.ts';
-import { answerOrders, ordersInput } from './tools.ts';
+import { TOOL } from './tools.ts';
 
 const sessions = new Map<unknown, StreamableHTTPServerTransport>();
 
 async function open(): Promise<StreamableHTTPServerTransport> {
   const mcp = new McpServer({ name: 'orders', version: '1.0.0' });
-  mcp.registerTool('find_orders', { inputSchema: ordersInput }, answerOrders);
+  mcp.registerTool(...TOOL);
   const transport: StreamableHTTPServerTransport = new StreamableHTTPServerTransport({
     sessionIdGenerator: () => (sessions.size === 0 ? 'bench' : randomUUID()),
     onsessioninitialized: (id) => void sessions.set(id, transport),

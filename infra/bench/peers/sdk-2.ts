@@ -3,13 +3,14 @@ import { createServer } from 'node:http';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
 import { listenOnLoopback } from '../../e2e/loopback.ts';
-import { answerOrders, ordersInput } from './tools.ts';
+import { LISTING, TOOL } from './tools.ts';
 
 const handler = toNodeHandler(
   createMcpHandler(
     () => {
       const mcp = new McpServer({ name: 'orders', version: '1.0.0' });
-      mcp.registerTool('find_orders', { inputSchema: ordersInput }, answerOrders);
+      mcp.registerTool(...TOOL);
+      if (LISTING.tools.length > 0) mcp.server.setRequestHandler('tools/list', () => LISTING);
       return mcp;
     },
     { responseMode: 'json' },
