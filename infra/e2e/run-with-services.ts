@@ -8,7 +8,7 @@ const root = join(import.meta.dirname, '../..');
 const paths =
   process.argv.length > 2
     ? process.argv.slice(2)
-    : ['prisma', 'infra/platform', 'control-plane', 'gateway/src/services', 'infra/e2e'];
+    : ['prisma', 'infra/platform', 'infra/server', 'control-plane', 'gateway/src/services', 'infra/e2e'];
 
 const interrupted = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupted.abort());

@@ -6,7 +6,9 @@ import { pino } from 'pino';
 import manifest from '../../../package.json' with { type: 'json' };
 import { reset, type ResetOptions } from './admin.ts';
 import { readConfig } from './config.ts';
+import { doctor } from './doctor/doctor.ts';
 import { drainOnSignal, untilAborted } from './drain.ts';
+import { addKeyCommands } from './keys/command.ts';
 import { start } from './start.ts';
 
 // This file runs bundled, from `dist/server/`.
@@ -27,6 +29,11 @@ async function serve(): Promise<void> {
 
 const program = new Command('fusegate').description(manifest.description).version(manifest.version);
 program.command('start').description('serve every role, or those in FUSEGATE_ROLES').action(serve);
+program
+  .command('doctor')
+  .description('check the settings, stores, master key and walls, changing nothing')
+  .action(() => doctor(process.env, distDir));
+addKeyCommands(program, () => readConfig(process.env), distDir);
 program
   .command('admin')
   .description('look after the installation from its machine')

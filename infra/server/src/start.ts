@@ -23,6 +23,7 @@ import type { Config } from './config.ts';
 import type { Drain } from './drain.ts';
 import { watchHealth } from './health.ts';
 import { keepOperatorToken, openInstallation } from './installation.ts';
+import { watchKeys } from './keys/watch.ts';
 import { listen } from './listen.ts';
 import { addMetricsRoute, metricsOfHealth } from './metrics.ts';
 import { startOpenTelemetry } from './open-telemetry.ts';
@@ -48,7 +49,14 @@ export async function start(config: Config, { distDir, log, print, drain }: Surr
   const source = stores ? { url: stores.databaseUrl } : { dataDir: config.dataDir };
   const onError = (err: Error): void => log.error({ err }, 'database error');
   const db = opened.adopt(await openDatabase({ distDir, source, onError }), close);
-  const { id: installationId, keyring, operatorTokenDigest, newOperatorToken } = await openInstallation(db, config);
+  const {
+    id: installationId,
+    keyring,
+    keys,
+    operatorTokenDigest,
+    newOperatorToken,
+  } = await openInstallation(db, config);
+  opened.use(await watchKeys({ db, keys, config, log }));
   const backends = opened.adopt(await openBackends({ db, installationId, redisUrl: stores?.redisUrl, log }), close);
   opened.defer(backends.returnAdvances);
   const egress = opened.adopt(createEgress(config.egress), close);
