@@ -64,6 +64,7 @@ test.runIf(USES_BROWSER)(
     await tab.press('Approve');
     await tab.press('Approve');
     await tab.see('Tell the agent to go on');
+    await page.getByRole('button', { name: 'Withdraw the approval' }).waitFor();
     expect(await page.getByRole('figure').count()).toBe(0);
     expect((await server.call('mail_send', args)).content[0].text).toBe('sent');
 

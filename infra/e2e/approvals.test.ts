@@ -7,8 +7,9 @@ import { toScript, withTools } from './bundles.ts';
 import { waitingId } from './call-approvals.ts';
 import { CLIENTS } from './clients.ts';
 import { bodyOf, send } from './http.ts';
+import { startIdentityProvider } from './identity-provider.ts';
 import { startBackend } from './loopback.ts';
-import { addPerson, connectAgent } from './people.ts';
+import { addPerson, connectAgent, createVisitor, PASSWORD } from './people.ts';
 import { startServices } from './services.ts';
 import { startStack, TEST_STORES } from './stack.ts';
 import { modernRequest } from './streams.ts';
@@ -156,6 +157,30 @@ describe('a call that needs approval', () => {
     expect(await eventsOf(id)).toContainEqual(
       expect.objectContaining({ type: 'call_approval.denied', reason: 'Refunded last week' }),
     );
+  });
+
+  test('does not run once its approval is withdrawn, which is too late after it ran', async () => {
+    const server = await deploy();
+    const id = waitingId(await refund(server));
+    await approve(id);
+    bodyOf(await colleague.api('POST', at(id, '/deny'), {}));
+    expect(textOf(await refund(server))).toMatch(/^call_denied/);
+    const other = { ...REFUND, cents: 1 };
+    const used = waitingId(await refund(server, other));
+    await approve(used);
+    await refund(server, other);
+    expect((await colleague.api('POST', at(used, '/deny'), {})).status).toBe(409);
+    expect(runsOf(server.tokenId)).toEqual([other]);
+  });
+
+  test('can be tried 600 times a minute by one principal', { timeout: 60_000 }, async () => {
+    const server = await deploy();
+    // Too large to be looked up, so the tries are quick.
+    const params = { name: 'billing_refund', arguments: { invoice: 'x'.repeat(65_536) } };
+    let tries = 0;
+    while (tries < 700 && (await server.rpc('tools/call', params)).status === 200) tries++;
+    expect(tries).toBe(600);
+    expect(textOf(await server.call('billing_list'))).toBe('listed');
   });
 
   test('expires, decided or not', async () => {
@@ -310,29 +335,61 @@ describe('an approver', () => {
     }
   });
 
-  test("is not the caller by a JWT with the person's e-mail address", async () => {
-    const server = await deploy();
+  /** Gives a function that signs a JWT which the server accepts. */
+  async function trustIssuer(server, iss, inTenant = tenantId) {
     const { privateKey, publicKey } = generateKeyPairSync('ed25519');
-    await using keys = await startBackend(() => ({
-      keys: [{ ...publicKey.export({ format: 'jwk' }), kid: 'k', alg: 'EdDSA' }],
-    }));
-    const iss = 'https://login.example.com';
-    const { id: issuerId } = await api('POST', `/tenants/${tenantId}/issuers`, { issuer: iss, jwksUrl: keys.url });
+    const jwk = { ...publicKey.export({ format: 'jwk' }), kid: 'k', alg: 'EdDSA' };
+    const keys = opened.use(await startBackend(() => ({ keys: [jwk] })));
+    const { id: issuerId } = await api('POST', `/tenants/${inTenant}/issuers`, { issuer: iss, jwksUrl: keys.url });
     await api('POST', `/servers/${server.id}/access`, { issuerId, tools: ['*'] });
-    const claims = {
-      iss,
-      sub: 'u1',
-      aud: server.url,
-      exp: Math.floor(Date.now() / 1000) + 600,
-      email: admin.email.toUpperCase(),
+    return (claims) => {
+      const signed = [
+        { alg: 'EdDSA', kid: 'k' },
+        { iss, sub: 'u1', aud: server.url, exp: Math.floor(Date.now() / 1000) + 600, ...claims },
+      ]
+        .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
+        .join('.');
+      return `${signed}.${sign(null, Buffer.from(signed), privateKey).toString('base64url')}`;
     };
-    const signed = [{ alg: 'EdDSA', kid: 'k' }, claims]
-      .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
-      .join('.');
-    const token = `${signed}.${sign(null, Buffer.from(signed), privateKey).toString('base64url')}`;
-    const id = waitingId(await refund(server, REFUND, { token }));
-    await expectRefused(admin, id, /is yours/);
-    expect((await approve(id, colleague)).status).toBe('approved');
+  }
+
+  test.each(['email', 'upn', 'preferred_username', 'unique_name', 'sub'])(
+    "is not the caller by a JWT with the person's e-mail address in %s",
+    async (claim) => {
+      const server = await deploy();
+      const signWith = await trustIssuer(server, `https://login.example.com/${claim}`);
+      const id = waitingId(await refund(server, REFUND, { token: signWith({ [claim]: admin.email.toUpperCase() }) }));
+      await expectRefused(admin, id, /is yours/);
+      expect((await approve(id, colleague)).status).toBe('approved');
+    },
+  );
+
+  test('is not the caller by signing in through a provider: neither of its JWT, nor of their password account', async () => {
+    const server = await deploy();
+    await using provider = await startIdentityProvider(stack);
+    provider.users.set('twin', { email: admin.email, email_verified: true });
+    const twin = createVisitor(stack);
+    await provider.signIn(twin, 'twin');
+    const { url } = await api('POST', `/tenants/${tenantId}/invitations`, { email: admin.email, role: 'admin' });
+    await twin.submit(url, {});
+    expect(bodyOf(await twin.api('GET', '/me')).id).not.toBe(admin.id);
+
+    const { issuer } = (await api('GET', '/identity-providers')).items.find(({ id }) => id === provider.id);
+    const signWith = await trustIssuer(server, issuer);
+    for (const token of [signWith({ sub: 'twin' }), await agentTokenBy(admin, server)])
+      await expectRefused(twin, waitingId(await refund(server, REFUND, { token })), /is yours/);
+    await approve(waitingId(await refund(server, REFUND, { token: signWith({ sub: 'other' }) })), twin);
+  });
+
+  test("is no operator when the operator's token made the caller, and one who works alone is told what to do", async () => {
+    const operator = createVisitor(stack);
+    const account = { name: 'Operator', email: 'operator@example.com', password: PASSWORD };
+    await operator.submit((await api('POST', '/setup-link')).url, account);
+    const server = await deploy();
+    await expectRefused(operator, waitingId(await refund(server)), /is yours.*"allowSelf"/);
+    await setPolicy(server, { callApprovals: [{ tools: ['*'], allowSelf: true }] });
+    await approve(waitingId(await refund(server)), operator);
+    expect(textOf(await refund(server))).toBe('refunded');
   });
 
   test('may be the caller when every rule that matches allows it', async () => {
@@ -412,6 +469,24 @@ describe('waiting calls', () => {
     });
     expect(JSON.stringify(messages)).not.toContain(REFUND.invoice);
     expect(JSON.stringify(await api('GET', path))).not.toContain(secret);
+  });
+
+  test('are not sent again to a webhook that answers 410, nor before its Retry-After', async () => {
+    await using receiver = await startBackend((_request, response) => {
+      const { length } = receiver.requests;
+      response.writeHead([410, 429][length - 1] ?? 503, length === 2 ? { 'retry-after': '600' } : {}).end();
+    });
+    const server = await deploy({}, {}, await stack.createTenant());
+    await api('PUT', `/tenants/${server.tenantId}/call-approval-webhook`, { url: receiver.url });
+    const heard = () => receiver.requests.map(({ body }) => JSON.parse(body).data.id);
+    const ids = [];
+    for (const cents of [1, 2, 3]) {
+      ids.push(waitingId(await refund(server, { cents })));
+      await expect.poll(heard, patiently).toContain(ids.at(-1));
+    }
+    // The usual pause has passed for all three once the last is sent again.
+    await expect.poll(() => heard().length, patiently).toBeGreaterThan(3);
+    expect(heard().slice(0, 4)).toEqual([...ids, ids[2]]);
   });
 });
 

@@ -9,7 +9,7 @@ import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { toAuthor } from '../releases/authors.ts';
 import { mayDeny, whyNotCallApprover, type Decider } from './approvers.ts';
-import { callApprovalSchema, describeCallApproval } from './shapes.ts';
+import { callApprovalSchema, describeCallApproval, OPEN } from './shapes.ts';
 
 export type CallApprovalScope = Decider & { tenantId: string; callApprovalId: string };
 
@@ -51,7 +51,7 @@ export async function review(deps: Deps, scope: CallApprovalScope): Promise<z.ou
   };
 }
 
-/** The first decision stands, and erases the arguments. */
+/** A decision erases the arguments. A denial is final, and also withdraws an approval that is not yet spent. */
 function decide(
   { db, now }: Deps,
   { actor }: Decider,
@@ -63,7 +63,7 @@ function decide(
   const expiresAt = new Date(decidedAt.getTime() + expiresAfterMs);
   return db.asTenant(tenantId, async (tx) => {
     const [decided] = await tx.callApproval.updateManyAndReturn({
-      where: { id, status: 'waiting', expiresAt: { gt: decidedAt } },
+      where: { id, status: status === 'denied' ? { in: OPEN } : 'waiting', expiresAt: { gt: decidedAt } },
       data: { status, reason, deciderId, deciderName, decidedAt, expiresAt, ciphertext: null, notifyAt: null },
     });
     if (!decided) throw new Fault('conflict', 'This call no longer waits: it was decided, or has expired.');

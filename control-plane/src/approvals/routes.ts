@@ -78,7 +78,7 @@ export function addCallApprovalRoutes(api: Api, deps: Deps): void {
   api.post('/tenants/:tenantId/call-approvals/:callApprovalId/deny', {
     config: { needs: 'developer' },
     schema: {
-      summary: 'Deny a waiting call',
+      summary: 'Deny a waiting call, or withdraw an approval that is not yet used',
       description: "For any person or token that has the rule's role.",
       params: callApprovalPath,
       body: z.strictObject({ reason: reasonSchema.optional() }),

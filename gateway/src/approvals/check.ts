@@ -6,13 +6,12 @@ import {
   unavailable,
   type Admission,
   type Backends,
-  type Limit,
 } from '@fusegate/platform';
 import type { Tx } from '@fusegate/prisma';
 import { Fault, type Call } from '@fusegate/sdk/contracts';
 import type { CallFacts, CallRecord } from '../call-record.ts';
-import { explainRefusal } from '../policy/limits.ts';
-import { digestRound, holdClaim, takeClaim, type Claim, type ClaimDeps } from './claim.ts';
+import { admitOwn } from '../policy/own-limit.ts';
+import { describeRound, holdClaim, takeClaim, type Claim, type ClaimDeps } from './claim.ts';
 import { findOrRequest, type Request } from './requests.ts';
 import { subjectOf, type ClearedCall, type Subject } from './subject.ts';
 import type { Terms } from './terms.ts';
@@ -25,18 +24,13 @@ export interface CallApprovalDeps extends ClaimDeps, Admission {
 type Round = Pick<Call, 'requestState' | 'inputResponses'>;
 
 /** A waiting call spends no admin's limit, yet each try reads the database, so tries have a limit of their own. */
-async function admitTry(deps: Admission, { agent, server: { tenantId } }: CallFacts): Promise<void> {
-  const limit: Limit = { scope: 'principal', id: `call approvals:${agent.principal.id}`, limit: 600, windowMs: 60_000 };
-  const gate = { tenantId, limits: [limit] };
-  const refusal = await deps.admit(`${tenantId} ${limit.id}`, gate);
-  if (refusal) throw explainRefusal(refusal);
-  deps.release(gate);
-}
+const TRIES = { what: 'calls that need approval', perMinute: 600 };
 
 /** A call that brings answers goes on under the approval that it began with, and never under a new one. */
 async function findBegun({ keyring, now }: ClaimDeps, tx: Tx, subject: Subject, round: Round): Promise<Request> {
-  const { tenantId, fingerprint } = subject;
-  const nextRound = digestRound(keyring, tenantId, round);
+  const { tenantId } = subject;
+  const fingerprint = { in: subject.fingerprints };
+  const nextRound = { in: keyring.digestUnderEveryKey(tenantId, describeRound(round)) };
   const request = await tx.callApproval.findFirst({
     where: { tenantId, fingerprint, status: 'used', nextRound, expiresAt: { gt: new Date(now()) } },
   });
@@ -82,7 +76,7 @@ export async function claimApproval(
   const { callId, client } = facts;
   const isLaterRound = client.requestState !== undefined || Object.keys(client.inputResponses ?? {}).length > 0;
   try {
-    await admitTry(deps, facts);
+    await admitOwn(deps, facts, TRIES);
     const subject = subjectOf(keyring, facts, call);
     const { request, isNew, isClaimed } = await db.asTenant(subject.tenantId, async (tx) => {
       const found: { request: Request; isNew?: true } = isLaterRound

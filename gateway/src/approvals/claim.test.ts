@@ -25,6 +25,7 @@ async function createApproved() {
     argumentsJson: '{}',
     isRedacted: false,
     fingerprint: 'one call',
+    fingerprints: ['one call'],
   };
   const asking = { keyring, callId: randomUUID(), nowMs: Date.now() };
   const { id } = (await db.asTenant(tenantId, (tx) => findOrRequest(tx, subject, asking))).request;

@@ -35,12 +35,11 @@ interface Claimant {
 }
 
 /** A later round is known by the state that it brings back, and by the requests that it answers. */
-export function digestRound(
-  keyring: Keyring,
-  tenantId: string,
-  { requestState = '', inputResponses = {} }: Pick<Call, 'requestState'> & { inputResponses?: object },
-): string {
-  return keyring.digestArguments(tenantId, JSON.stringify(['round', requestState, Object.keys(inputResponses).sort()]));
+export function describeRound({
+  requestState = '',
+  inputResponses = {},
+}: Pick<Call, 'requestState'> & { inputResponses?: object }): string {
+  return JSON.stringify(['round', requestState, Object.keys(inputResponses).sort()]);
 }
 
 /** False when another call has it, or has had it since `request` was read. */
@@ -89,7 +88,7 @@ export function holdClaim({ db, keyring, now, log }: ClaimDeps, { request, subje
     const { requestState, inputRequests: inputResponses } = verdict;
     const data = {
       ...unclaimed,
-      nextRound: digestRound(keyring, tenantId, { requestState, inputResponses }),
+      nextRound: keyring.digestArguments(tenantId, describeRound({ requestState, inputResponses })),
       expiresAt: new Date(now() + INPUT_WAIT_MS),
     };
     await db.asTenant(tenantId, (tx) => tx.callApproval.updateMany({ where: mine, data }));

@@ -3,10 +3,17 @@ import { randomUUIDv7 } from 'node:crypto';
 import { argumentsPlace, recordCallApproval, type Keyring } from '@fusegate/platform';
 import type { CallApproval, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
+import * as z from 'zod';
 import type { Subject } from './subject.ts';
 
 const MAX_WAITING_PER_PRINCIPAL = 20;
 const MAX_WAITING_PER_TENANT = 500;
+
+const addressSchema = z
+  .string()
+  .max(320)
+  .includes('@')
+  .regex(/^[^\p{Cc}\p{Cs}]*$/u);
 
 export type Request = Omit<CallApproval, 'ciphertext'>;
 
@@ -16,16 +23,19 @@ interface Asking {
   nowMs: number;
 }
 
-/** A denial stands until it expires, so that an agent which keeps trying does not keep asking. */
-function findStanding(tx: Tx, { tenantId, fingerprint }: Subject, nowMs: number): Promise<Request | null> {
+/**
+ * A denial stands until it expires, so that an agent which keeps trying does not keep asking. An approval that was
+ * given back can meet a request made while it was out. A denial then comes first, and an approval next.
+ */
+function findStanding(tx: Tx, { tenantId, fingerprints }: Subject, nowMs: number): Promise<Request | null> {
   return tx.callApproval.findFirst({
     where: {
       tenantId,
-      fingerprint,
+      fingerprint: { in: fingerprints },
       status: { in: ['waiting', 'approved', 'denied'] },
       expiresAt: { gt: new Date(nowMs) },
     },
-    orderBy: { id: 'asc' },
+    orderBy: [{ status: 'desc' }, { id: 'asc' }],
     omit: { ciphertext: true },
   });
 }
@@ -49,8 +59,16 @@ async function personBehind(tx: Tx, { kind, id }: Subject['principal']): Promise
   return (await tx.token.findUniqueOrThrow({ where: { id }, select: { makerId: true } })).makerId;
 }
 
+/** An access token often has no `email`: Entra ID puts the address in one of the next three, and Okta in `sub`. */
+function addressesIn({ claims = {} }: Subject['principal']): string[] {
+  return ['email', 'upn', 'preferred_username', 'unique_name', 'sub']
+    .map((claim) => claims[claim])
+    .filter((value) => addressSchema.safeParse(value).success)
+    .map(String);
+}
+
 async function create(tx: Tx, subject: Subject, { keyring, callId, nowMs }: Asking): Promise<Request> {
-  const { principal, terms, argumentsJson, ...covered } = subject;
+  const { principal, terms, argumentsJson, fingerprints: _all, ...covered } = subject;
   const { kind, id, name, email } = principal;
   const keys = { ...covered, id: randomUUIDv7() };
   const hasWebhook = (await tx.callApprovalWebhook.count({ where: { tenantId: subject.tenantId } })) > 0;
@@ -59,7 +77,7 @@ async function create(tx: Tx, subject: Subject, { keyring, callId, nowMs }: Aski
       ...keys,
       ...terms,
       principalId: id,
-      caller: { kind, id, name, email, personId: await personBehind(tx, principal) },
+      caller: { kind, id, name, email, personId: await personBehind(tx, principal), addresses: addressesIn(principal) },
       ciphertext: keyring.encrypt(argumentsPlace(keys), argumentsJson),
       expiresAt: new Date(nowMs + terms.expiresAfterMs),
       notifyAt: hasWebhook ? new Date(nowMs) : null,

@@ -29,6 +29,8 @@ export interface Subject {
   argumentsJson: string;
   isRedacted: boolean;
   fingerprint: string;
+  /** With those that it had under earlier master keys. */
+  fingerprints: string[];
 }
 
 function toArgumentsJson(holder: object): string {
@@ -52,14 +54,15 @@ export function subjectOf(
     tool: stop.offer.name,
   }));
   // With who may approve, so that a rule made stricter is not met by what was approved before.
-  const covered = [
+  const covered = JSON.stringify([
     'call approval',
     [principal.kind, principal.id],
     stops.map(({ serverId, tool }) => [serverId, tool]),
-    release.id,
+    // Two upstreams that offer the same are one deployment.
+    [release.id, release.upstream?.url],
     [terms.approverRole, terms.allowSelf],
     [sentJson, argumentsJson],
-  ];
+  ]);
   return {
     tenantId,
     serverId: server.id,
@@ -70,6 +73,7 @@ export function subjectOf(
     terms,
     argumentsJson,
     isRedacted: sentJson !== argumentsJson,
-    fingerprint: keyring.digestArguments(tenantId, JSON.stringify(covered)),
+    fingerprint: keyring.digestArguments(tenantId, covered),
+    fingerprints: keyring.digestUnderEveryKey(tenantId, covered),
   };
 }

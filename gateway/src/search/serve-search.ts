@@ -1,12 +1,12 @@
 // Answers a search. It gives only what the principal could call just now, and runs none of a tenant's code.
 import { randomUUIDv7 } from 'node:crypto';
-import { formatEvent, toFault, unavailable, type Limit } from '@fusegate/platform';
+import { formatEvent, toFault, unavailable } from '@fusegate/platform';
 import type { Database } from '@fusegate/prisma';
 import { Fault, type ManifestTool } from '@fusegate/sdk/contracts';
 import type { CallPathDeps } from '../call-path.ts';
 import { CallRecord } from '../call-record.ts';
 import type { Offer } from '../catalog.ts';
-import { explainRefusal } from '../policy/limits.ts';
+import { admitOwn } from '../policy/own-limit.ts';
 import { replyWithFault, type Reply } from '../protocol/errors.ts';
 import { callableOffers } from '../protocol/lists.ts';
 import type { McpRequest } from '../protocol/parse.ts';
@@ -23,19 +23,6 @@ const MAX_RESULT_CHARS = 200_000;
 
 export type SearchDeps = CallPathDeps & { db: Database; findTools: Finder };
 type ToolAsk = Extract<Ask, { method: 'tools/call' }>;
-
-/** A search spends no admin's limit, and has one of its own. */
-async function admit(deps: SearchDeps, { agent, server }: Visit): Promise<void> {
-  const { id } = agent.principal;
-  const closed = server.whyClosed(id);
-  if (closed) throw new Fault('forbidden', closed);
-  const limit: Limit = { scope: 'principal', id: `searches:${id}`, limit: MAX_SEARCHES_PER_MINUTE, windowMs: 60_000 };
-  const gate = { tenantId: server.tenantId, limits: [limit] };
-  const refusal = await deps.admit(JSON.stringify(gate), gate).catch((error: unknown) => {
-    throw unavailable('The gateway cannot count searches just now.', error);
-  });
-  if (refusal) throw explainRefusal(refusal);
-}
 
 function describeFound(found: Offer[], names: OwnNames): object[] {
   let chars = 0;
@@ -72,7 +59,9 @@ async function serveSearch(deps: SearchDeps, visit: Visit, request: McpRequest, 
   const record = new CallRecord(deps.keyring, { callId, agent, server, address: credential.address, ask });
   const type = 'tool.search';
   try {
-    await admit(deps, visit);
+    const closed = server.whyClosed(agent.principal.id);
+    if (closed) throw new Fault('forbidden', closed);
+    await admitOwn(deps, visit, { what: 'searches', perMinute: MAX_SEARCHES_PER_MINUTE });
     const tools = describeFound(await search(deps, visit, ask), ownNames(agent, server));
     await deps.record(server.tenantId, formatEvent({ ...record.finished('ok'), type })).catch((error: unknown) => {
       throw unavailable('The gateway cannot record searches just now.', error);

@@ -48,9 +48,8 @@ function Arguments({ json, isRedacted }: { json: string; isRedacted: boolean }):
   );
 }
 
-function Decision({ review }: { review: Review }): ReactNode {
-  const { id: callApprovalId, tenantId, tool, whyNotYou, mayDeny, sameCallRanAt } = review;
-  const ids = { tenantId, callApprovalId };
+function Deny({ review, children }: { review: Review; children: string }): ReactNode {
+  const { id: callApprovalId, tenantId, tool } = review;
   const deny = (
     <FormDialog
       title={`Deny this call of ${tool}?`}
@@ -59,7 +58,8 @@ function Decision({ review }: { review: Review }): ReactNode {
       done="Call denied"
       onSubmit={(values) =>
         call('POST /tenants/{tenantId}/call-approvals/{callApprovalId}/deny', {
-          ...ids,
+          tenantId,
+          callApprovalId,
           body: { reason: values.optional('reason') },
         })
       }
@@ -74,8 +74,20 @@ function Decision({ review }: { review: Review }): ReactNode {
     </FormDialog>
   );
   return (
+    review.mayDeny && (
+      <Opener look="danger" dialog={deny}>
+        {children}
+      </Opener>
+    )
+  );
+}
+
+function Decision({ review }: { review: Review }): ReactNode {
+  const { id: callApprovalId, tenantId, tool, whyNotYou, sameCallRanAt } = review;
+  const ids = { tenantId, callApprovalId };
+  return (
     <>
-      {whyNotYou && <Notice tone="accent">{whyNotYou} Send this page's link to someone who can.</Notice>}
+      {whyNotYou && <Notice tone="accent">{whyNotYou}</Notice>}
       {sameCallRanAt && (
         <Notice tone="warning">
           This very call ran on an earlier approval, <Time value={sameCallRanAt} />. Approving makes it run again.
@@ -92,11 +104,7 @@ function Decision({ review }: { review: Review }): ReactNode {
             done="Call approved"
           />
         )}
-        {mayDeny && (
-          <Opener look="danger" dialog={deny}>
-            Deny
-          </Opener>
-        )}
+        <Deny review={review}>Deny</Deny>
       </div>
     </>
   );
@@ -133,7 +141,12 @@ function Shown({ review }: { review: Review }): ReactNode {
       {argumentsJson !== null && <Arguments json={argumentsJson} isRedacted={review.isRedacted} />}
       {status === 'waiting' && <Decision review={review} />}
       {status === 'approved' && (
-        <Notice tone="accent">It runs when the agent makes the same call again. Tell the agent to go on.</Notice>
+        <>
+          <Notice tone="accent">It runs when the agent makes the same call again. Tell the agent to go on.</Notice>
+          <div className="row">
+            <Deny review={review}>Withdraw the approval</Deny>
+          </div>
+        </>
       )}
       {status === 'expired' && (
         <Notice tone="accent">It did not run. If the agent calls again, it gets a new link.</Notice>
