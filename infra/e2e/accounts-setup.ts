@@ -49,8 +49,9 @@ export interface NotesServer extends AsyncDisposable {
 /** An MCP server that takes only tokens which were issued for it, unless it `isOpen`, and names its provider as RFC 9728 says. */
 export async function startNotesServer(
   provider: AccountProvider,
-  { resource, isOpen }: { resource?: string; isOpen?: boolean } = {},
+  settings: { resource?: string; isOpen?: boolean; onCall?: () => Promise<unknown> } = {},
 ): Promise<NotesServer> {
+  const { resource, isOpen } = settings;
   const server = createServer();
   const origin = `http://127.0.0.1:${await listenOnLoopback(server)}`;
   const url = `${origin}/mcp`;
@@ -71,7 +72,8 @@ export async function startNotesServer(
       if (!isOpen && token?.audience !== url) return void response.writeHead(401, challenge).end();
       const handler = createMcpHandler(() => {
         const notes = new McpServer({ name: 'notes', version: '1' });
-        notes.registerTool('whoami', { description: 'Says whose token came' }, () => {
+        notes.registerTool('whoami', { description: 'Says whose token came' }, async () => {
+          await settings.onCall?.();
           return { content: [{ type: 'text', text: JSON.stringify({ user: token?.user, echo }) }] };
         });
         return notes;

@@ -345,6 +345,15 @@ describe('ending', () => {
     ]);
   });
 
+  test("deleting a tenant revokes its people's tokens", async () => {
+    await using given = await setUp();
+    await given.connect(given.ada, 'ada');
+    expect(await given.ada.ask()).toContain('"ada"');
+    bodyOf(await stack.api('DELETE', `/tenants/${given.server.tenantId}`));
+    expect(bodyOf(await given.ada.api('GET', '/me/accounts')).items).toEqual([]);
+    await expect.poll(() => provider.inspect(given.lastToken()), SOON).toBeUndefined();
+  });
+
   test("nobody sees or disconnects another person's account through their own routes", async () => {
     await using given = await setUp();
     const bob = await given.join();
@@ -433,6 +442,26 @@ describe('a remote server', () => {
   test('cannot ask for tokens that are meant for another', async () => {
     await using upstream = await startNotesServer(provider, { resource: 'https://mail.example/mcp' });
     expect((await front(upstream)).set.body.message).toContain('describes another resource');
+  });
+
+  test("does not choose where the secret of an admin's own client goes", async () => {
+    await using upstream = await startNotesServer(provider);
+    const { path } = await front(upstream);
+    const own = { name: 'Notes', clientId: 'of-another-provider', clientSecret: 'its-secret' };
+    const refused = await stack.api('PUT', path, own);
+    expect([refused.status, refused.body.message]).toEqual([400, expect.stringContaining(provider.issuer)]);
+    bodyOf(await stack.api('PUT', path, { ...own, issuer: provider.issuer }));
+  });
+
+  test('keeps its client and its accounts when it is set again, or renamed', async () => {
+    await using upstream = await startNotesServer(provider);
+    const given = await front(upstream);
+    const admin = await connectAdmin(given);
+    const put = async (body) => bodyOf(await stack.api('PUT', given.path, body)).provider;
+    expect(await put({ name: 'Our notes' })).toEqual({ ...given.set.body.provider, name: 'Our notes' });
+    expect(await admin.ask()).toContain('"root"');
+    expect((await put({ name: 'Notes', scopes: ['openid'] })).clientId).not.toBe(given.set.body.provider.clientId);
+    expect(await admin.ask()).toMatch(/^account_required/);
   });
 
   test('gets no token at a new URL', async () => {

@@ -1,7 +1,7 @@
 // Makes a provider's whole terms out of what an admin gave and what can be discovered.
-import type { ProviderTerms } from '@fusegate/platform/accounts';
+import { readProvider, type ProviderTerms } from '@fusegate/platform/accounts';
 import { endpointOf, loadTenantPolicy } from '@fusegate/platform/egress';
-import { Fault } from '@fusegate/sdk/contracts';
+import { canonicalJson, Fault } from '@fusegate/sdk/contracts';
 import type { ServerScope } from '../access/guard.ts';
 import type { Deps } from '../deps.ts';
 import { pageUrl } from '../pages/urls.ts';
@@ -47,6 +47,20 @@ async function readUse(
   };
 }
 
+/** Basic is the default of the specification, but providers disagree on how its parts are escaped. */
+function chooseAuthentication(offered: string[] | undefined): ProviderTerms['clientAuthentication'] {
+  return !offered || offered.includes('client_secret_post') ? 'post' : 'basic';
+}
+
+async function findTerms({ db }: Deps, { tenantId, serverId }: ServerScope): Promise<ProviderTerms | null> {
+  const row = await db.asTenant(tenantId, (tx) => tx.accountProvider.findUnique({ where: { serverId } }));
+  return row && readProvider(row).terms;
+}
+
+export function areSameTerms(one: unknown, other: ProviderTerms): boolean {
+  return canonicalJson(one) === canonicalJson(other);
+}
+
 /** `secret` is undefined where none was given and none was issued. */
 export async function settleTerms(
   deps: Deps,
@@ -61,6 +75,12 @@ export async function settleTerms(
   if (!body.authorizationUrl !== !body.tokenUrl) throw refuse('Give both authorizationUrl and tokenUrl, or neither.');
 
   const named = remoteUrl && !body.issuer && !body.tokenUrl ? await discoverResource(fetch, remoteUrl) : undefined;
+  // Or the remote server could name a token endpoint of its own, and be sent that client's secret and people's codes.
+  if (named && body.clientId) {
+    throw refuse(
+      `issuer: is needed with a clientId, to say whose client it is. The remote server names ${named.issuer}`,
+    );
+  }
   const issuer = body.issuer ?? named?.issuer;
   const found = issuer && !body.tokenUrl ? await discoverProvider(fetch, issuer) : undefined;
   const authorizationUrl = body.authorizationUrl ?? found?.authorization_endpoint;
@@ -75,29 +95,33 @@ export async function settleTerms(
       .catch((error: Error) => Promise.reject(refuse(error.message)));
   }
 
-  const client = body.clientId
-    ? { client_id: body.clientId, client_secret: body.clientSecret, token_endpoint_auth_method: undefined }
-    : await registerClient(fetch, found, redirectUriOf(deps, scope.serverId));
-  const ways = client.token_endpoint_auth_method
-    ? [client.token_endpoint_auth_method]
-    : found?.token_endpoint_auth_methods_supported;
-  // Basic is the default of the specification, but providers disagree on how its parts are escaped.
-  const takesPost = ways?.includes('client_secret_post') ?? true;
-  return {
-    secret: body.clientId ? body.clientSecret : (client.client_secret ?? null),
-    terms: {
-      issuer: found?.issuer ?? issuer,
-      namesIssuer: found?.authorization_response_iss_parameter_supported ?? false,
-      isDiscovered: found !== undefined,
-      authorizationUrl,
-      tokenUrl,
-      revocationUrl,
-      clientId: client.client_id,
-      clientAuthentication: body.clientAuthentication ?? (takesPost ? 'post' : 'basic'),
-      scopes: [...new Set(body.scopes ?? named?.scopes)],
-      resource: body.resource === null ? undefined : (body.resource ?? named?.resource ?? remoteUrl),
-      parameters: body.parameters ?? {},
-      use,
-    },
+  const rest = {
+    issuer: found?.issuer ?? issuer,
+    namesIssuer: found?.authorization_response_iss_parameter_supported ?? false,
+    isDiscovered: found !== undefined,
+    authorizationUrl,
+    tokenUrl,
+    revocationUrl,
+    scopes: [...new Set(body.scopes ?? named?.scopes)],
+    resource: body.resource === null ? undefined : (body.resource ?? named?.resource ?? remoteUrl),
+    parameters: body.parameters ?? {},
+    use,
   };
+  const termsWith = (clientId: string, usual: ProviderTerms['clientAuthentication']): ProviderTerms => ({
+    ...rest,
+    clientId,
+    clientAuthentication: body.clientAuthentication ?? usual,
+  });
+  const offered = found?.token_endpoint_auth_methods_supported;
+  if (body.clientId)
+    return { terms: termsWith(body.clientId, chooseAuthentication(offered)), secret: body.clientSecret };
+
+  // A new client would disconnect everyone, so the same request sent again registers none.
+  const current = await findTerms(deps, scope);
+  if (current && areSameTerms(current, termsWith(current.clientId, current.clientAuthentication))) {
+    return { terms: current, secret: undefined };
+  }
+  const client = await registerClient(fetch, found, redirectUriOf(deps, scope.serverId));
+  const { client_id: clientId, client_secret: secret = null, token_endpoint_auth_method: way } = client;
+  return { terms: termsWith(clientId, chooseAuthentication(way ? [way] : offered)), secret };
 }

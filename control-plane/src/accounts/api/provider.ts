@@ -1,6 +1,5 @@
 // A client secret goes in and never comes out. Terms are never changed under the tokens that people gave on them.
 import { randomUUIDv7 } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 import { connectUrlOf, encryptClientSecret, readProvider, type Provider } from '@fusegate/platform/accounts';
 import type { AccountProvider, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
@@ -13,7 +12,7 @@ import { recordChange } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
 import { NO_CONTENT } from '../../people/api/shapes.ts';
 import { endAccounts, releaseAccounts, type EndedAccount } from '../ending.ts';
-import { redirectUriOf, settleTerms } from '../terms.ts';
+import { areSameTerms, redirectUriOf, settleTerms } from '../terms.ts';
 import { providerBodySchema, setupSchema, type ProviderBody, type providerSchema } from './shapes.ts';
 
 function describeProvider({ name, terms, clientSecret, createdAt }: Provider): z.output<typeof providerSchema> {
@@ -50,7 +49,7 @@ async function setProvider(deps: Deps, scope: ServerScope, body: ProviderBody): 
   const { terms, secret } = await settleTerms(deps, scope, body);
   const { saved, ended } = await deps.db.asTenant(tenantId, async (tx) => {
     const previous = await lockProvider(tx, scope);
-    const isKept = previous && isDeepStrictEqual(previous.terms, JSON.parse(JSON.stringify(terms)));
+    const isKept = previous && areSameTerms(previous.terms, terms);
     if (!isKept && previous?.clientSecret && secret === undefined) {
       const advice = 'If Fusegate registered the client, leave out clientId to register another.';
       throw new Fault(

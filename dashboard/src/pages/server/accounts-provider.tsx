@@ -133,16 +133,18 @@ export function ProviderForm({ provider }: { provider: Provider | null }): React
         />
       )}
       {source === 'Endpoints' && <EndpointFields provider={provider} />}
-      <div className="pair">
-        <Input
-          name="clientId"
-          label="Client id"
-          optional={source !== 'Endpoints'}
-          hint={source !== 'Endpoints' && 'Left empty, Fusegate registers itself.'}
-          defaultValue={provider?.clientId}
-        />
-        <Input name="clientSecret" label="Client secret" className="masked" optional />
-      </div>
+      {source !== 'Ask the server' && (
+        <div className="pair">
+          <Input
+            name="clientId"
+            label="Client id"
+            optional={source !== 'Endpoints'}
+            hint={source !== 'Endpoints' && 'Left empty, Fusegate registers itself.'}
+            defaultValue={provider?.clientId}
+          />
+          <Input name="clientSecret" label="Client secret" className="masked" optional />
+        </div>
+      )}
       <Input name="scopes" label="Scopes" optional defaultValue={provider?.scopes.join(' ')} />
       {isHosted && <HostedFields provider={provider} />}
       <MoreFields key={String(!kept)} provider={kept} isHosted={isHosted} />
