@@ -1,9 +1,9 @@
 // Ends accounts. The database deletes them with their member, server or provider in any case: going through here
 // first also records each one, and revokes its tokens at the provider.
 import {
+  announceEnd,
   decryptTokens,
   recordMishap,
-  noticeOf,
   openClient,
   readProvider,
   reasonOf,
@@ -56,7 +56,7 @@ async function revoke(deps: Deps, account: EndedAccount): Promise<void> {
 
 /** Resolves once every node has been told. Nobody waits for the provider. */
 export async function releaseAccounts(deps: Deps, ended: EndedAccount[]): Promise<void> {
-  await Promise.all(ended.map((account) => deps.notices.announce(noticeOf(account))));
+  await Promise.all(ended.map((account) => announceEnd(deps.notices, account)));
   void (async () => {
     for (const account of ended) {
       await revoke(deps, account).catch((err: unknown) => deps.log.error({ err }, 'could not record a revocation'));

@@ -2,6 +2,7 @@
 // only for the session that began it, so any node can finish it, and no other person or browser can.
 import { randomUUIDv7 } from 'node:crypto';
 import {
+  announceEnd,
   encryptTokens,
   noticeOf,
   openClient,
@@ -111,23 +112,25 @@ export async function finishTrip(deps: Deps, reply: FastifyReply, connecting: Co
     throw new Fault('bad_request', `Your ${provider.name} account was not connected: ${reason}.`);
   }
 
-  await deps.db.unscoped.$transaction(async (tx) => {
+  const replaced = await deps.db.unscoped.$transaction(async (tx) => {
     await lockMembership(tx, tenantId);
     await holdSession(tx, signedIn);
     const isMember = (await tx.member.count({ where: { tenantId, personId } })) > 0;
     if (!isMember || (await tx.accountProvider.count({ where: { id: providerId } })) === 0) {
       throw new Fault('conflict', 'Your access or the provider has just changed, so nothing was connected.');
     }
-    const { count } = await tx.account.deleteMany({ where: { serverId, personId } });
+    const earlier = await tx.account.findFirst({ where: { serverId, personId } });
+    await tx.account.deleteMany({ where: { serverId, personId } });
     await tx.account.create({ data: { ...owner, ...granted } });
     const event = {
       accountId: owner.id,
       personId,
       provider: provider.name,
       scopes: granted.scopes,
-      replaced: count > 0,
+      replaced: earlier !== null,
     };
     await recordChange(tx, scope, { type: 'account.connected', ...event });
+    return earlier;
   });
-  await deps.notices.announce(noticeOf(owner));
+  await (replaced ? announceEnd(deps.notices, replaced) : deps.notices.announce(noticeOf(owner)));
 }

@@ -37,6 +37,8 @@ export interface Accounts {
   find(provider: Provider, personId: string): Promise<Account>;
   /** For a token that a backend has refused. The next `find` waits for the new one. */
   distrust(account: Account): void;
+  /** Aborts, with a Fault, when the account is disconnected. */
+  endOf(account: Account): AbortSignal;
   linkTo(provider: Provider, personId: string): string;
   /** Gives refreshes that are under way the time to save their tokens. */
   close(): Promise<void>;
@@ -51,7 +53,11 @@ interface Slot {
 export function createAccounts(deps: RefreshDeps & { publicUrl: string }): Accounts {
   const { db, keyring, notices, publicUrl, now, log } = deps;
   const slots = createCache<Slot>({ maxEntries: MAX_ACCOUNTS, load, dependsOn: (slot) => slot.dependsOn, now, log });
-  notices.listen((id) => slots.forget(id));
+  const ends = new LRUCache<string, AbortController>({ max: MAX_ACCOUNTS, memoMethod: () => new AbortController() });
+  notices.listen((id) => {
+    slots.forget(id);
+    ends.peek(id)?.abort(new Fault('account_required', "The user's account has just been disconnected."));
+  });
   /** By account id. Each settles when its refresh ends, or when calls have waited enough. */
   const waits = new Map<string, Promise<unknown>>();
   const underWay = new Set<Promise<void>>();
@@ -100,6 +106,7 @@ export function createAccounts(deps: RefreshDeps & { publicUrl: string }): Accou
 
   return {
     linkTo,
+    endOf: ({ row }) => ends.memo(row.id).signal,
 
     async find(provider, personId) {
       const seen = await read(provider, personId);

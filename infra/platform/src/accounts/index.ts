@@ -3,4 +3,4 @@ export { connectUrlOf } from './link.ts';
 export { findListingToken } from './listing.ts';
 export { encryptClientSecret, readProvider, type Provider, type ProviderTerms } from './provider.ts';
 export { recordMishap, refreshAccount, type RefreshDeps } from './refresh.ts';
-export { decryptTokens, encryptTokens, hasExpired, isDue, noticeOf, type Tokens } from './tokens.ts';
+export { announceEnd, decryptTokens, encryptTokens, hasExpired, isDue, noticeOf, type Tokens } from './tokens.ts';

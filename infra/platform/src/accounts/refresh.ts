@@ -10,7 +10,7 @@ import type { Log } from '../log.ts';
 import type { Notices } from '../topics.ts';
 import { openClient, readTokens, reasonOf, resourceOf, revokeTokens, type ClientDeps } from './client.ts';
 import { readProvider } from './provider.ts';
-import { decryptTokens, encryptTokens, noticeOf, type Tokens } from './tokens.ts';
+import { announceEnd, decryptTokens, encryptTokens, noticeOf, type Tokens } from './tokens.ts';
 
 /** The second is GitHub's word for the first, and the third Slack's. */
 const GRANT_ENDED = ['invalid_grant', 'bad_refresh_token', 'invalid_refresh_token'];
@@ -31,11 +31,12 @@ export async function recordMishap(tx: Tx, account: Account, event: { type: stri
   await tx.auditOutbox.createMany({ data: { tenantId, events } });
 }
 
-function end({ db }: RefreshDeps, account: Account, reason: string): Promise<void> {
-  return db.asTenant(account.tenantId, async (tx) => {
+async function end({ db, notices }: RefreshDeps, account: Account, reason: string): Promise<void> {
+  await db.asTenant(account.tenantId, async (tx) => {
     const { count } = await tx.account.deleteMany({ where: { id: account.id, version: account.version } });
     if (count > 0) await recordMishap(tx, account, { type: 'account.disconnected', reason });
   });
+  await announceEnd(notices, account);
 }
 
 /** Outlasts an outage of the database, since these tokens exist nowhere else. False when the account is gone. */

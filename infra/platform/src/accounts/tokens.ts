@@ -1,6 +1,7 @@
 import type { Account } from '@fusegate/prisma';
 import * as z from 'zod';
 import type { Keyring, SecretPlace } from '../keys/keyring.ts';
+import type { Notices } from '../topics.ts';
 
 const tokensSchema = z.object({
   access: z.string(),
@@ -39,4 +40,10 @@ export function hasExpired({ expiresAtMs = Infinity }: Tokens, nowMs: number): b
 /** What is announced when a person's account at a server is made, refreshed or ended. */
 export function noticeOf({ serverId, personId }: Pick<Account, 'serverId' | 'personId'>): string {
   return `account ${serverId} ${personId}`;
+}
+
+/** Nodes first forget the account, and then stop what they have open with it. */
+export async function announceEnd(notices: Notices, account: Owner): Promise<void> {
+  await notices.announce(noticeOf(account));
+  await notices.announce(account.id);
 }
