@@ -1,7 +1,7 @@
 // Installs the dependencies when the lockfile has changed, then builds. This file must run on Node 20.
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { findNode, stop } from './node-runtime.mjs';
 
 const root = join(import.meta.dirname, '../..');
@@ -15,7 +15,26 @@ function run(command, args) {
   }
 }
 
+/** As `prepare` of an install in this very folder, which is also how npm builds from a git URL. */
+function hasNpmJustInstalled({
+  npm_command: command,
+  npm_config_local_prefix: folder = '',
+  npm_config_global: global,
+}) {
+  const hasCompilers = existsSync(join(root, 'node_modules/typescript'));
+  return ['install', 'ci'].includes(command) && !global && resolve(folder) === root && hasCompilers;
+}
+
+/** There npm replaces the installation with a link to its temporary clone, and then deletes the clone. */
+function isGlobalInstallFromGit(env) {
+  return env._PACOTE_NO_PREPARE_ && env.npm_config_global && !env.npm_config_install_links;
+}
+
+if (isGlobalInstallFromGit(process.env)) {
+  stop('npm cannot install a git URL globally. Run: npm install --global --ignore-scripts "./$(npm pack URL)"');
+}
 const node = findNode();
+if (hasNpmJustInstalled(process.env)) writeFileSync(installed, lockfile);
 if (!existsSync(installed) || readFileSync(installed, 'utf8') !== lockfile) {
   console.error('Installing dependencies.');
   run('npm', ['ci', '--ignore-scripts', '--include=dev', '--no-dry-run', '--no-global', '--loglevel=error']);
