@@ -31,7 +31,7 @@ function isGlobalInstallFromGit(env) {
 }
 
 if (isGlobalInstallFromGit(process.env)) {
-  stop('npm cannot install a git URL globally. Run: npm install --global --ignore-scripts "./$(npm pack URL)"');
+  stop('npm cannot install a git URL globally. Run: npm install --global --ignore-scripts "./$(npm pack -s URL)"');
 }
 const node = findNode();
 if (hasNpmJustInstalled(process.env)) writeFileSync(installed, lockfile);
