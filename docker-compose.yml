@@ -1,8 +1,24 @@
-# Production mode on one host. Set the four required variables, for example in `.env`, then: docker compose up -d
+# Production mode on one host, behind HTTPS. docs/install.md lists the five variables to set, for example in `.env`.
 # The two passwords go into URLs, so keep them to letters and digits.
 name: fusegate
 
 services:
+  caddy:
+    image: caddy:2.11
+    environment:
+      FUSEGATE_DOMAIN: ${FUSEGATE_DOMAIN:?the name that clients will use, such as mcp.example.com}
+    ports: ['80:80', '443:443', '443:443/udp']
+    volumes:
+      - ./infra/Caddyfile:/etc/caddy/Caddyfile:ro
+      - caddy:/data
+    networks:
+      edge: { ipv4_address: &proxy 172.30.87.2 }
+    depends_on: [fusegate]
+    cap_drop: [ALL]
+    cap_add: [NET_BIND_SERVICE]
+    security_opt: ['no-new-privileges:true']
+    restart: unless-stopped
+
   fusegate:
     build:
       context: .
@@ -10,21 +26,33 @@ services:
     environment:
       FUSEGATE_MASTER_KEY: ${FUSEGATE_MASTER_KEY:?make one with openssl rand -base64 32}
       FUSEGATE_ADMIN_TOKEN: ${FUSEGATE_ADMIN_TOKEN:?make one with openssl rand -hex 32}
-      FUSEGATE_PUBLIC_URL: ${FUSEGATE_PUBLIC_URL:-http://127.0.0.1:8787}
+      FUSEGATE_PUBLIC_URL: https://${FUSEGATE_DOMAIN:?the name that clients will use, such as mcp.example.com}
+      FUSEGATE_TRUSTED_PROXIES: *proxy
       FUSEGATE_EGRESS_ALLOW_PRIVATE:
+      FUSEGATE_WALL:
       DATABASE_URL: postgres://fusegate:${POSTGRES_PASSWORD:?make one with openssl rand -hex 32}@postgres:5432/fusegate
       REDIS_URL: redis://:${REDIS_PASSWORD:?make one with openssl rand -hex 32}@redis:6379
-    ports:
-      - 127.0.0.1:8787:8787
     volumes:
       - fusegate:/data
-    networks: [default, stores]
+    networks: [edge, stores]
     depends_on:
       postgres: { condition: service_healthy }
       redis: { condition: service_healthy }
-    init: true
+    read_only: true
+    tmpfs: [/tmp]
     cap_drop: [ALL]
-    security_opt: ['no-new-privileges:true']
+    security_opt:
+      - no-new-privileges:true
+      # Docker's defaults forbid the jail: its namespaces, its mounts, and a /proc of its own.
+      - seccomp=./infra/seccomp.json
+      - apparmor=unconfined
+      - systempaths=unconfined
+    mem_limit: 4g
+    pids_limit: 8192
+    # So that a worker which was reniced can be given its priority back.
+    ulimits: { nice: 20 }
+    # The longest drain takes 85 s.
+    stop_grace_period: 90s
     restart: unless-stopped
 
   postgres:
@@ -67,10 +95,15 @@ services:
     restart: unless-stopped
 
 networks:
+  edge:
+    ipam:
+      # The proxy's address lies outside the range, so no other container is ever given it.
+      config: [{ subnet: 172.30.87.0/28, ip_range: 172.30.87.8/29, gateway: 172.30.87.1 }]
   stores:
     internal: true
 
 volumes:
+  caddy:
   fusegate:
   postgres:
   redis:
