@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { Fault } from '@fusegate/sdk/contracts';
 
 export const MAX_BODY_BYTES = 4 * 1024 * 1024;
+const NOTHING: Buffer = Buffer.alloc(0);
 const JSON_TYPE = /^application\/json\s*(;|$)/i;
 
 function tooLarge(): Fault {
@@ -17,19 +18,26 @@ export function readBody(request: IncomingMessage, onEnd: (body: string | Fault)
     return onEnd(new Fault('unsupported_media_type', 'Send "Content-Type: application/json".'));
   if (Number(length) > MAX_BODY_BYTES) return onEnd(tooLarge());
 
-  const chunks: Buffer[] = [];
+  // One buffer, since a client chooses the size of the pieces, and each that is kept costs 200 bytes more than it holds.
+  let buffer = NOTHING;
   let bytes = 0;
   function finish(): void {
-    const text = (chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks, bytes)).toString();
-    chunks.length = 0;
+    const text = buffer.toString('utf8', 0, bytes);
+    buffer = NOTHING;
     onEnd(text.startsWith('\uFEFF') ? text.slice(1) : text);
   }
   function keep(chunk: Buffer): void {
+    const start = bytes;
     bytes += chunk.length;
-    if (bytes <= MAX_BODY_BYTES) return void chunks.push(chunk);
-    chunks.length = 0;
-    request.off('data', keep).off('end', finish);
-    onEnd(tooLarge());
+    if (bytes > MAX_BODY_BYTES) {
+      buffer = NOTHING;
+      request.off('data', keep).off('end', finish);
+      onEnd(tooLarge());
+    } else if (start === 0) buffer = chunk;
+    else {
+      if (bytes > buffer.length) buffer = Buffer.concat([buffer], Math.min(2 * bytes, MAX_BODY_BYTES));
+      chunk.copy(buffer, start);
+    }
   }
   request.on('data', keep).on('end', finish);
 }
