@@ -38,6 +38,13 @@ export function addSecretRoutes(api: Api, deps: Deps): void {
       const ciphertext = keyring.encrypt({ tenantId, serverId, name }, value);
       const update = { id: randomUUIDv7(), ciphertext, seal: toJsonColumn(seal), updatedAt: new Date(now()) };
       const secret = await db.asTenant(tenantId, async (tx) => {
+        // On a remote server it would rewrite replies, and could cut up a header's value so that its mask misses.
+        const { kind } = await tx.server.findUniqueOrThrow({ where: { id: serverId } });
+        if (kind !== 'hosted')
+          throw new Fault(
+            'conflict',
+            `This is a ${kind} server, which has no connector to read a secret.${kind === 'remote' ? ' Give it headers instead.' : ''}`,
+          );
         if ((await tx.secret.count({ where: { serverId, name: { not: name } } })) >= MAX_SECRETS) {
           throw new Fault('conflict', `A server may have ${MAX_SECRETS} secrets. Delete one first.`);
         }
