@@ -27,6 +27,11 @@ interface Refreshing {
   signal?: AbortSignal;
 }
 
+interface Found extends Survey {
+  /** Read with a person's own account. */
+  isPersonal: boolean;
+}
+
 /** Spread by a fifth either way, so that servers made together are not checked together. */
 export function nextCheck(nowMs: number, failures: number): Date {
   const waitMs = failures === 0 ? EVERY_MS : Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), EVERY_MS);
@@ -57,17 +62,21 @@ async function keepManifest(tx: Tx, scope: ReleaseScope, row: Remote, manifest: 
   return id;
 }
 
-async function keep(tx: Tx, scope: ReleaseScope, row: Remote, found: Survey | Fault): Promise<Partial<Remote>> {
+async function keep(tx: Tx, scope: ReleaseScope, row: Remote, found: Found | Fault): Promise<Partial<Remote>> {
   if (found instanceof Fault) {
     if (row.failures === 0) await recordChange(tx, scope, { type: 'remote.failing', reason: found.code });
     return { error: found.message, failures: row.failures + 1 };
   }
   if (row.failures > 0) await recordChange(tx, scope, { type: 'remote.recovered' });
-  const seenDeploymentId = await keepManifest(tx, scope, row, withPortableSchemas(found.manifest));
+  const manifest = withPortableSchemas(found.manifest);
+  // A person's resources may be their own files, which everyone would be listed. So even the first of them are held.
+  if (found.isPersonal && (await tx.deployment.count({ where: { serverId: scope.serverId } })) === 0)
+    await keepManifest(tx, scope, row, { ...manifest, resources: [] });
+  const seenDeploymentId = await keepManifest(tx, scope, row, manifest);
   return { seenDeploymentId, protocolVersion: found.protocolVersion, error: null, failures: 0 };
 }
 
-async function ask(deps: RefreshDeps, row: Remote, signal: AbortSignal | undefined): Promise<Survey> {
+async function ask(deps: RefreshDeps, row: Remote, signal: AbortSignal | undefined): Promise<Found> {
   const { db, keyring, egress } = deps;
   const { tenantId, serverId } = row;
   const include = { tenant: true, certificate: true };
@@ -82,11 +91,8 @@ async function ask(deps: RefreshDeps, row: Remote, signal: AbortSignal | undefin
   };
   const { url, headers } = openAddress(keyring, row);
   const token = await findListingToken(deps, row);
-  return survey(
-    egress,
-    { url, network, headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) } },
-    signal,
-  );
+  const upstream = { url, network, headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) } };
+  return { ...(await survey(egress, upstream, signal)), isPersonal: token !== undefined };
 }
 
 /** An upstream's failure is no rejection: it is kept as the server's status. */
