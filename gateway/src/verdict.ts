@@ -35,7 +35,7 @@ export function isServersFailure(verdict: Verdict): boolean {
 
 /** A fault from the sandbox may quote the connector, so its message is cleaned like a result. */
 export function runFailure(server: Server, fault: Fault, findings: Finding[]): Verdict {
-  // The sandbox names a wait only when nothing ran.
+  // A wait is named only when nothing ran.
   if (fault.retryAfterMs !== undefined) return { fault };
   if (fault.code === 'dlp_blocked') return { fault, hasRun: true };
   try {

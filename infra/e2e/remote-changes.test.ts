@@ -207,7 +207,8 @@ test('the approved lists outlast a failing upstream', async () => {
   const remote = await front(stack, upstream);
   upstream.offer.status = 503;
   expect([(await refresh(remote)).status, await toolsOf(remote)]).toEqual(['failing', ['tickets_find', 'other']]);
-  expect((await remote.call('other')).content[0].text).toMatch(/^egress_failed: .* Nothing ran\./);
+  const refused = await remote.rpc('tools/call', { name: 'other' });
+  expect([refused.status, refused.body.error.message]).toEqual([502, expect.stringContaining('Nothing ran.')]);
 });
 
 test('header values and the query are write-only, and a new URL does not inherit the headers', async () => {
@@ -235,7 +236,7 @@ test("a server's egressHosts hold for its upstream", async () => {
   await using upstream = await startChanging();
   const remote = await front(stack, upstream);
   bodyOf(await remote.api('PATCH', '', { egressHosts: [] }));
-  expect((await remote.call('other')).content[0].text).toMatch(/^egress_denied: /);
+  expect((await remote.rpc('tools/call', { name: 'other' })).body.error.message).toMatch(/egressHosts.* Nothing ran/);
   expect(upstream.sent('tools/call')).toEqual([]);
 });
 

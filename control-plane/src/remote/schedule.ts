@@ -1,5 +1,5 @@
 import type { Backends } from '@fusegate/platform';
-import { REFRESH_JOB } from '@fusegate/platform/remote';
+import { REFRESH_JOB, Shares, type Owner } from '@fusegate/platform/remote';
 import { refreshRemote, type RefreshDeps } from './refresh.ts';
 
 const LOOK_EVERY_MS = 10_000;
@@ -10,11 +10,16 @@ const CONCURRENCY = 128;
 /** For the `jobs` role. */
 export function startRemoteRefresh(deps: RefreshDeps, jobs: Backends['jobs']): AsyncDisposable {
   const { unscoped } = deps.db;
+  const places = new Shares();
   const running = new AsyncDisposableStack();
   running.use(
     jobs.work(REFRESH_JOB, { concurrency: CONCURRENCY }, async (serverId, signal) => {
       const { tenantId } = await unscoped.remote.findUniqueOrThrow({ where: { serverId }, select: { tenantId: true } });
-      await refreshRemote(deps, { tenantId, serverId, signal });
+      const owners: Owner[] = [[tenantId, PER_TENANT]];
+      if (places.take(owners, 1))
+        await refreshRemote(deps, { tenantId, serverId, signal }).finally(() => places.giveBack(owners, 1));
+      // Upstreams ask for checks too. One past its tenant's share is found by the next look.
+      else await unscoped.remote.updateMany({ where: { serverId }, data: { dueAt: new Date(deps.now()) } });
     }),
   );
   running.use(

@@ -10,6 +10,7 @@ import { forward } from './forward.ts';
 import type { RemoteTarget } from './release.ts';
 
 const MAY_HAVE_RUN = 'It may have had its effect, so check before calling it again.';
+const RETRY_AFTER_MS = 1000;
 
 export interface Leg extends CallListener {
   timeoutMs: number;
@@ -45,7 +46,6 @@ export class LiveCall {
   readonly #call: Call;
   readonly #questions = new Map<string, Question>();
   #asked = 0;
-  #isSent = false;
   #ending: Ending | undefined;
   #leg: Leg | undefined;
   #wake: (() => void) | undefined;
@@ -55,9 +55,11 @@ export class LiveCall {
     const traced = traceHeaders();
     this.#call = call;
     this.#errand = new Errand({
+      network: target.network,
       headers: { ...target.headers, ...traced },
       callId: call.callId,
-      onNotification: (notice) => this.#tell(notice),
+      // A resource's update would be told to every subscriber, and this session is one principal's.
+      onNotification: (notice) => notice.method === 'notifications/message' && this.#tell(notice),
       onRequest: (request, signal) => this.#ask(request, signal),
     });
     this.#ended = this.#send(start, traced.traceparent)
@@ -66,7 +68,6 @@ export class LiveCall {
         (error: unknown) => this.#explain(error),
       )
       .then((ending) => {
-        this.#errand.finish();
         this.#ending = ending;
         this.#wake?.();
       });
@@ -74,6 +75,11 @@ export class LiveCall {
 
   /** Tells the upstream to stop. */
   readonly cancel = (): void => this.#errand.fail(new Fault('cancelled', 'The call was cancelled.'));
+
+  /** Called once, when nobody will ask for another leg. */
+  finish(): void {
+    this.#errand.finish();
+  }
 
   /** One at a time. The time that a client takes to answer counts against no deadline. */
   async runLeg(leg: Leg): Promise<LegEnd> {
@@ -102,18 +108,13 @@ export class LiveCall {
       ? (params: Progress): void => this.#tell({ method: 'notifications/progress', params })
       : undefined;
     for (let attempt = 1; ; attempt++) {
-      const session = openSession();
       try {
-        return await session.run(this.#errand, (client, options) => {
-          this.#isSent = true;
-          return forward(client, forwarding, { ...options, onprogress });
-        });
+        return await openSession().run(this.#errand, (client, options) =>
+          forward(client, forwarding, { ...options, onprogress }),
+        );
       } catch (error) {
-        if (!this.#isSent || !session.hasExpired(error)) throw error;
         // The one case in which a call is sent again: the upstream has said that it did not read it.
-        this.#isSent = false;
-        session.retire();
-        if (attempt > 1) throw error;
+        if (this.#errand.delivery !== 'expired' || attempt > 1) throw error;
       }
     }
   }
@@ -122,7 +123,10 @@ export class LiveCall {
     if (error instanceof ProtocolError)
       return { answer: { error: { code: error.code, message: error.message, data: error.data } } };
     const { code, message, cause } = error instanceof Fault ? error : new Fault('internal', 'The call failed.');
-    return { fault: new Fault(code, `${message} ${this.#isSent ? MAY_HAVE_RUN : 'Nothing ran.'}`, { cause }) };
+    if (this.#errand.delivery === 'sent') return { fault: new Fault(code, `${message} ${MAY_HAVE_RUN}`, { cause }) };
+    // The wait is how the call path knows that nothing ran, and so that an approval is still good.
+    const options = { cause, retryAfterMs: RETRY_AFTER_MS };
+    return { fault: new Fault(code === 'cancelled' ? code : 'egress_failed', `${message} Nothing ran.`, options) };
   }
 
   #tell({ method, params }: { method: string; params?: object }): void {

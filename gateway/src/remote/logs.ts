@@ -18,14 +18,14 @@ export function relayLogs(
   relay: Topic,
   serverId: string,
   principalId: string,
-): (notification: object, headers: Address['headers']) => void {
+): (notification: object, address: Address) => void {
   let [second, count] = [0, 0];
-  return (notification, headers) => {
+  return (notification, address) => {
     const now = Math.floor(performance.now() / 1000);
     [second, count] = [now, now === second ? count + 1 : 1];
     if (count > MAX_PER_SECOND || nestsDeeperThan(notification, MAX_RESULT_LEVELS)) return;
     // The headers may hold a person's own token, which the server's mask does not know.
-    const json = JSON.stringify(maskStrings(notification, createMasker(secretsOf(headers))));
+    const json = JSON.stringify(maskStrings(notification, createMasker(secretsOf(address))));
     if (json.length <= MAX_CHARS) void relay.announce(JSON.stringify({ kind: 'logged', serverId, principalId, json }));
   };
 }

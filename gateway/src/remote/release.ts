@@ -22,5 +22,5 @@ export async function readRemote(
   // An unapproved one is deleted when a newer one is seen, which is then announced.
   const seen = id && (await tx.deployment.findUnique({ where: { id }, select: { manifest: true } }));
   const offered = seen ? manifestSchema.parse(JSON.parse(seen.manifest)) : undefined;
-  return { address, secrets: secretsOf(address.headers), manifest: withhold(approved, offered) };
+  return { address, secrets: secretsOf(address), manifest: withhold(approved, offered) };
 }

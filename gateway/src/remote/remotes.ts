@@ -2,8 +2,7 @@
 // unchecked, and it never starts a call twice: a client's answers go to the request that asked for them, or nowhere.
 import { randomUUID } from 'node:crypto';
 import type { Backends, Keyring } from '@fusegate/platform';
-import type { Egress } from '@fusegate/platform/egress';
-import { REFRESH_JOB } from '@fusegate/platform/remote';
+import { REFRESH_JOB, Shares, type Owner } from '@fusegate/platform/remote';
 import type { CallListener } from '@fusegate/sandbox';
 import { Fault, isRecord, type Call, type Principal } from '@fusegate/sdk/contracts';
 import { INPUT_WAIT_MS } from '../protocol/request-state.ts';
@@ -27,7 +26,7 @@ export interface Remotes {
   close(): void;
 }
 
-type RemotesDeps = Pick<Backends, 'handover' | 'jobs' | 'relay'> & { egress: Egress; keyring: Keyring };
+type RemotesDeps = Pick<Backends, 'handover' | 'jobs'> & Parameters<typeof createSessions>[0] & { keyring: Keyring };
 
 function toJson(answer: object): string {
   try {
@@ -49,7 +48,7 @@ function passQuestions(answer: Record<string, unknown>): object {
 
 export function createRemotes(deps: RemotesDeps): Remotes {
   const handover = createHandover(deps);
-  const open = new Map<string, number>();
+  const open = new Shares();
   /** The servers whose refresh was lately asked for, and whether they have changed again since. */
   const changed = new Map<string, boolean>();
 
@@ -69,21 +68,14 @@ export function createRemotes(deps: RemotesDeps): Remotes {
 
   /** Gives the function that frees the place. */
   function takePlace(serverId: string, { tenantId, id }: Principal): () => void {
-    const keys = [`${serverId} ${id}`, serverId, tenantId];
-    const [ofPrincipal = 0, ofServer = 0, ofTenant = 0] = keys.map((key) => open.get(key));
-    if (ofPrincipal >= MAX_CALLS.principal || ofServer >= MAX_CALLS.server || ofTenant >= MAX_CALLS.tenant) {
-      const message = 'Too many calls to remote servers are open. Nothing ran; try again in a moment.';
-      throw new Fault('too_many_calls', message, { retryAfterMs: 1000 });
-    }
-    const add = (step: number): void => {
-      for (const key of keys) {
-        const count = (open.get(key) ?? 0) + step;
-        if (count > 0) open.set(key, count);
-        else open.delete(key);
-      }
-    };
-    add(1);
-    return () => add(-1);
+    const owners: Owner[] = [
+      [`${serverId} ${id}`, MAX_CALLS.principal],
+      [serverId, MAX_CALLS.server],
+      [tenantId, MAX_CALLS.tenant],
+    ];
+    if (open.take(owners, 1)) return () => open.giveBack(owners, 1);
+    const message = 'Too many calls to remote servers are open. Nothing ran; try again in a moment.';
+    throw new Fault('too_many_calls', message, { retryAfterMs: 1000 });
   }
 
   /** A call keeps its place while it is held, even once it has a result, since that takes memory too. */
@@ -117,7 +109,7 @@ export function createRemotes(deps: RemotesDeps): Remotes {
       const free = takePlace(target.serverId, call.principal);
       const requestState = state?.slice(UPSTREAMS.length);
       const live = new LiveCall({ target, call, requestState, openSession: () => sessions.sessionFor(target, call) });
-      return await runLeg(live, leg, free);
+      return await runLeg(live, leg, () => (free(), live.finish()));
     },
     close: () => sessions.close(),
   };

@@ -7,6 +7,13 @@ import type { EgressPolicy } from './policy.ts';
 const MAX_AGENTS = 5000;
 const MAX_IDLE_MS = 30_000;
 
+const dialFailures = new WeakSet<object>();
+
+/** Whether a request failed for want of a connection, so that none of it was sent. */
+export function neverLeft(error: unknown): boolean {
+  return error instanceof Error && (dialFailures.has(error) || neverLeft(error.cause));
+}
+
 /**
  * An address is judged once, when its connection is made. So a kept connection serves only the tenant and server that
  * made it, and only while everything that it was judged by stays the same.
@@ -21,7 +28,7 @@ export function createAgents(dialer: Dialer): (policy: EgressPolicy, carriesSecr
       connect(origin, callback) {
         dialer.dial(policy, endpointOf(origin)).then(
           (socket) => callback(null, socket),
-          (error: Error) => callback(error, null),
+          (error: Error) => (dialFailures.add(error), callback(error, null)),
         );
       },
       allowH2: false,

@@ -1,13 +1,23 @@
 import type { Notification, Result } from '@modelcontextprotocol/client';
 import { Fault } from '@fusegate/sdk/contracts';
+import type { EgressPolicy } from '../egress/policy.ts';
+import { Shares, type Owner } from './shares.ts';
 
-const MAX_REPLY_BYTES = 8 * 1024 * 1024;
+const MIB = 1024 * 1024;
+const MAX_REPLY_BYTES = 8 * MIB;
+/** Of the replies that this process holds at once. An upstream decides how long each stays unfinished. */
+const MAX_HELD_BYTES = { server: 128 * MIB, tenant: 256 * MIB };
+const UNCOUNTED_BYTES = 64 * 1024;
 /** Each costs the client far more than its bytes do. */
 const MAX_MESSAGES = 10_000;
 /** A reply's stream usually ends a moment after its result, and its connection can then be kept. */
 const LINGER_MS = 1000;
 
+const heldBytes = new Shares();
+
 export interface ErrandOptions {
+  network: Pick<EgressPolicy, 'tenantId' | 'serverId'>;
+  maxBytes?: number;
   /** Names are in lower case. */
   headers: Record<string, string>;
   /** Only for the guard's observers. */
@@ -24,9 +34,15 @@ export class Errand {
   awaitedId: string | number | undefined;
   /** Whether the latest reply was an event stream. */
   isStreaming = false;
+  /** Only `sent` can have had an effect. With `expired`, the upstream turned it away for want of a session. */
+  delivery: 'unsent' | 'sent' | 'expired' = 'unsent';
+  /** Its HTTP requests whose replies have not ended. */
+  openRequests = 0;
+  isFinished = false;
   readonly #stopping = new AbortController();
   readonly #failure = Promise.withResolvers<never>();
   #bytes = 0;
+  #heldBytes = 0;
   #messages = 0;
 
   constructor(options: ErrandOptions) {
@@ -45,8 +61,13 @@ export class Errand {
   }
 
   readonly countBytes = (bytes: number): void => {
-    if ((this.#bytes += bytes) <= MAX_REPLY_BYTES) return;
-    throw new Fault('result_too_large', `The remote server's reply is over ${MAX_REPLY_BYTES} bytes.`);
+    const { maxBytes = MAX_REPLY_BYTES } = this.options;
+    if ((this.#bytes += bytes) <= UNCOUNTED_BYTES) return;
+    if (this.#bytes > maxBytes || this.isFinished)
+      throw new Fault('result_too_large', `The remote server's reply is over ${maxBytes} bytes.`);
+    if (!heldBytes.take(this.#owners(), bytes))
+      throw new Fault('result_too_large', 'Too many large replies of remote servers are arriving at once.');
+    this.#heldBytes += bytes;
   };
 
   countMessage(): void {
@@ -58,8 +79,18 @@ export class Errand {
     return await Promise.race([this.#failure.promise, work]);
   }
 
-  /** Its owner calls this once, whatever the outcome. */
+  /** Its owner calls this once, whatever the outcome, when it no longer holds the reply. */
   finish(): void {
-    setTimeout(() => this.#stopping.abort('finished'), LINGER_MS).unref();
+    this.isFinished = true;
+    if (this.#heldBytes > 0) heldBytes.giveBack(this.#owners(), this.#heldBytes);
+    if (this.openRequests > 0) setTimeout(() => this.#stopping.abort('finished'), LINGER_MS).unref();
+  }
+
+  #owners(): Owner[] {
+    const { tenantId, serverId = '' } = this.options.network;
+    return [
+      [serverId, MAX_HELD_BYTES.server],
+      [tenantId, MAX_HELD_BYTES.tenant],
+    ];
   }
 }

@@ -16,10 +16,13 @@ import {
 import type { Egress } from '../egress/egress.ts';
 import type { EgressPolicy } from '../egress/policy.ts';
 import { Errand } from './errand.ts';
+import { currentErrand } from './fetch.ts';
 import type { Address } from './stored.ts';
-import { currentErrand, GuardedTransport } from './transport.ts';
+import { GuardedTransport } from './transport.ts';
 
 const CONNECT_TIMEOUT_MS = 15_000;
+/** A session keeps what its handshake gave. */
+const MAX_HANDSHAKE_BYTES = 256 * 1024;
 /** Some servers send the head of an event stream only with its first event. */
 const LISTEN_WAIT_MS = 1000;
 const FAREWELL_MS = 5000;
@@ -34,8 +37,8 @@ interface SessionOptions {
   capabilities: ClientCapabilities;
   /** Given this, the session listens for the upstream's word that one of its lists has changed. */
   onListChanged?: () => void;
-  /** For a log message that comes between errands. `headers` are the latest that were sent. */
-  onLog?: (notification: Notification, headers: Address['headers']) => void;
+  /** For a log message that comes between errands. The address has the latest headers that were sent. */
+  onLog?: (notification: Notification, address: Address) => void;
 }
 
 /** Quotes nothing that the upstream sent. */
@@ -55,24 +58,28 @@ function explain(error: unknown): Fault {
 
 export class Session {
   /** Rejects with a Fault. */
-  readonly ready: Promise<void>;
+  readonly #ready: Promise<void>;
   readonly #client: Client;
   readonly #transport: GuardedTransport;
   readonly #listening = Promise.withResolvers<void>();
   /** In the order that they began. */
   readonly #errands = new Set<Errand>();
+  readonly #network: EgressPolicy;
   #headers: Address['headers'];
   #isRetired = false;
 
   constructor(egress: Egress, { url, headers, network }: Upstream, options: SessionOptions) {
     const { capabilities, onListChanged, onLog } = options;
+    const flood = new AbortController();
+    flood.signal.addEventListener('abort', () => this.retire());
+    this.#network = network;
     this.#headers = headers;
     this.#transport = new GuardedTransport(url, {
       egress,
       network,
       headers: () => this.#headers,
       onListening: this.#listening.resolve,
-      onFlood: () => this.retire(),
+      flood,
     });
     const client = (this.#client = new Client(
       { name: 'fusegate', version: '1' },
@@ -82,15 +89,15 @@ export class Session {
       const errand = this.#addressee();
       if (notification.method.endsWith('/list_changed')) onListChanged?.();
       else if (errand) errand.options.onNotification?.(notification);
-      else if (notification.method === 'notifications/message') onLog?.(notification, this.#headers);
+      else if (notification.method === 'notifications/message') onLog?.(notification, { url, headers: this.#headers });
     };
     client.fallbackRequestHandler = async ({ method, params }, { mcpReq }) => {
       const answer = this.#addressee()?.options.onRequest?.({ method, params }, mcpReq.signal);
       if (!answer) throw new ProtocolError(INVALID_REQUEST, 'This client takes requests only during one of its own.');
       return await answer;
     };
-    this.ready = this.#connect(onListChanged !== undefined);
-    this.ready.catch(() => this.retire());
+    this.#ready = this.#connect(onListChanged !== undefined);
+    this.#ready.catch(() => this.retire());
   }
 
   /** It takes no more errands, and closes after its last. */
@@ -109,10 +116,14 @@ export class Session {
     this.#errands.add(errand);
     this.#headers = errand.options.headers;
     try {
-      await errand.until(this.ready);
+      await errand.until(this.#ready);
       const options = { signal: errand.signal, timeout: NEVER_MS };
       return await errand.until(currentErrand.run(errand, work, this.#client, options));
     } catch (error) {
+      if (errand.delivery === 'sent' && (await this.#hasExpired(error, errand))) {
+        errand.delivery = 'expired';
+        this.retire();
+      }
       throw error instanceof ProtocolError ? error : explain(error);
     } finally {
       this.#errands.delete(errand);
@@ -120,12 +131,19 @@ export class Session {
     }
   }
 
-  /** Whether a failure of `run` says that the upstream turned the request away unread, for want of this session. */
-  hasExpired(failure: unknown): boolean {
-    const cause = failure instanceof Fault && failure.cause;
-    if (!(cause instanceof SdkHttpError) || this.#transport.sessionId === undefined) return false;
-    // The specification says 404. Servers that follow the official examples say 400.
-    return cause.status === 404 || (cause.status === 400 && /session/i.test(String(cause.data.text)));
+  /**
+   * The specification has an upstream say so with 404. Many say 400, which a call that ran can get too, so that counts
+   * only if a ping is turned away as well.
+   */
+  async #hasExpired(failure: unknown, errand: Errand): Promise<boolean> {
+    if (!(failure instanceof SdkHttpError) || this.#transport.sessionId === undefined) return false;
+    if (failure.status !== 400) return failure.status === 404;
+    try {
+      await errand.until(this.#ownErrand(() => this.#client.ping({ timeout: NEVER_MS })));
+      return false;
+    } catch (error) {
+      return error instanceof SdkHttpError && [400, 404].includes(error.status);
+    }
   }
 
   /** Many servers send a call's requests and logs on the session's own stream, which names no call. */
@@ -133,19 +151,25 @@ export class Session {
     return currentErrand.getStore() ?? [...this.#errands].at(-1);
   }
 
-  async #connect(listens: boolean): Promise<void> {
-    const client = this.#client;
-    const errand = new Errand({ headers: this.#headers });
+  async #ownErrand(work: () => Promise<unknown>): Promise<void> {
+    const errand = new Errand({ network: this.#network, headers: this.#headers, maxBytes: MAX_HANDSHAKE_BYTES });
     const overdue = (): void =>
       errand.fail(new Fault('egress_failed', `The remote server did not answer in ${CONNECT_TIMEOUT_MS / 1000} s.`));
     const timer = setTimeout(overdue, CONNECT_TIMEOUT_MS).unref();
     try {
-      await errand.until(currentErrand.run(errand, () => client.connect(this.#transport, { timeout: NEVER_MS })));
-    } catch (error) {
-      throw explain(error);
+      await errand.until(currentErrand.run(errand, work));
     } finally {
       clearTimeout(timer);
       errand.finish();
+    }
+  }
+
+  async #connect(listens: boolean): Promise<void> {
+    const client = this.#client;
+    try {
+      await this.#ownErrand(() => client.connect(this.#transport, { timeout: NEVER_MS }));
+    } catch (error) {
+      throw explain(error);
     }
     if (!listens) return;
     if (client.getProtocolEra() === 'modern') this.#listenForChanges();

@@ -8,8 +8,6 @@ export const REFRESH_JOB = 'refresh-remote';
 
 /** No secret can have this name. */
 const NAME = 'remote address';
-const CREDENTIAL = /auth|key|token|secret|pass|cookie|cred|sig|session/;
-const MAX_WORD_CHARS = 12;
 
 const addressSchema = z.object({ url: z.string(), headers: z.record(z.string(), z.string()) });
 
@@ -24,15 +22,4 @@ export function sealAddress(keyring: Keyring, { tenantId, serverId }: Place, add
 
 export function openAddress(keyring: Keyring, row: Remote): Address {
   return addressSchema.parse(JSON.parse(keyring.decrypt({ ...row, name: NAME }, row.ciphertext)));
-}
-
-/**
- * What to mask: each header's value, and that value without a scheme such as `Bearer`. A short value under another kind
- * of name, as in `X-Toolsets: issues`, is a word that results are full of.
- */
-export function secretsOf(headers: Address['headers']): string[] {
-  const secret = Object.entries(headers).filter(
-    ([name, value]) => CREDENTIAL.test(name) || value.length > MAX_WORD_CHARS,
-  );
-  return [...new Set(secret.flatMap(([, value]) => [value, value.replace(/^\w+ +/, '')]))];
 }

@@ -3,8 +3,8 @@ import { METHOD_NOT_FOUND, ProtocolError, type Client, type RequestOptions } fro
 import * as z from 'zod';
 import type { Egress } from '../egress/egress.ts';
 import { Errand } from './errand.ts';
+import { secretsOf } from './secrets.ts';
 import { Session, type Upstream } from './session.ts';
-import { secretsOf } from './stored.ts';
 import { toManifest, type Listed } from './to-manifest.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -57,7 +57,7 @@ async function readLists(client: Client, options: RequestOptions): Promise<Liste
 /** Reads all that an upstream offers, in a session of its own and under one size cap. Rejects with a Fault. */
 export async function survey(egress: Egress, upstream: Upstream, signal?: AbortSignal): Promise<Survey> {
   const session = new Session(egress, upstream, { capabilities: CAPABILITIES });
-  const errand = new Errand({ headers: upstream.headers });
+  const errand = new Errand(upstream);
   const stop = (): void =>
     errand.fail(
       new Fault('deadline_exceeded', `The remote server did not finish its lists in ${TIMEOUT_MS / 1000} s.`),
@@ -66,7 +66,7 @@ export async function survey(egress: Egress, upstream: Upstream, signal?: AbortS
   signal?.addEventListener('abort', stop);
   try {
     return await session.run(errand, async (client, options) => ({
-      manifest: toManifest(await readLists(client, options), createMasker(secretsOf(upstream.headers))),
+      manifest: toManifest(await readLists(client, options), createMasker(secretsOf(upstream))),
       protocolVersion: client.getNegotiatedProtocolVersion(),
     }));
   } finally {
