@@ -1,13 +1,13 @@
-// `npm run bench` runs the first of these; `npm run bench -- NAME...` runs those named.
+// `npm run bench` runs the first of these; `npm run bench -- NAME [ARGUMENT...]` runs another.
 import { availableParallelism, cpus } from 'node:os';
 
-const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([
+const BENCHMARKS = new Map<string, () => Promise<{ run(...args: string[]): Promise<void> }>>([
   ['calls', () => import('./calls.ts')],
   ['policy', () => import('./policy.ts')],
   ['virtual', () => import('./virtual.ts')],
   ['search', () => import('./search.ts')],
   ['accounts', () => import('./accounts.ts')],
-  ['targets', () => import('./targets.ts')],
+  ['features', () => import('./features.ts')],
   ['wake', () => import('./wake.ts')],
   ['neighbours', () => import('./neighbours.ts')],
   ['memory', () => import('./memory.ts')],
@@ -18,11 +18,8 @@ const BENCHMARKS = new Map<string, () => Promise<{ run(): Promise<void> }>>([
   ['soak', () => import('./soak.ts')],
 ]);
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : ['calls'];
-console.log(`Node ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0]?.model}`);
-for (const name of names) {
-  const load = BENCHMARKS.get(name);
-  if (!load) throw new Error(`There is no benchmark "${name}". Choose from: ${[...BENCHMARKS.keys()].join(', ')}.`);
-  console.log(`\n${name}`);
-  await (await load()).run();
-}
+const [name = 'calls', ...args] = process.argv.slice(2);
+const load = BENCHMARKS.get(name);
+if (!load) throw new Error(`There is no benchmark "${name}". Choose from: ${[...BENCHMARKS.keys()].join(', ')}.`);
+console.log(`Node ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0]?.model}\n\n${name}`);
+await (await load()).run(...args);

@@ -2,8 +2,7 @@
 import { bodyOf } from '../e2e/http.ts';
 import { front } from '../e2e/upstreams.ts';
 import { NEVER_MET, startFusegate, startPeer, type Contender, type Fusegate } from './contenders.ts';
-import { alternate, CONNECTIONS, ordersJob, round } from './measure.ts';
-import { inModernEra } from './targets.ts';
+import { alternate, CONNECTIONS, inModernEra, ordersJob, round } from './measure.ts';
 
 async function frontWith({ stack, name }: Fusegate, upstream: Contender): Promise<Contender> {
   const remote = await front(stack, { url: upstream.url });
