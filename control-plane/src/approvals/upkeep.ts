@@ -1,5 +1,6 @@
 // Nothing depends on this for safety: whoever reads a request also reads its time.
 import { CALL_APPROVAL_WEBHOOK_JOB, recordCallApproval, type Backends } from '@fusegate/platform';
+import type { CallApprovalStatus } from '@fusegate/prisma';
 import { dueAt, notifyTenant, type NotifyDeps } from './notify.ts';
 import { OPEN } from './shapes.ts';
 
@@ -8,6 +9,7 @@ const PRUNE_EVERY_MS = 600_000;
 /** The audit log keeps its events for longer. */
 const KEPT_MS = 30 * 86_400_000;
 const PAGE = 200;
+const ENDED: CallApprovalStatus[] = ['denied', 'used', 'expired'];
 
 /** Erases the arguments of what nobody decided, and ends the approvals that nobody used. */
 async function expire({ db, now }: NotifyDeps, signal: AbortSignal): Promise<void> {
@@ -34,10 +36,12 @@ async function addDueWebhooks({ db, now }: NotifyDeps, jobs: Backends['jobs']): 
   await Promise.all(due.map(({ tenantId }) => jobs.add(CALL_APPROVAL_WEBHOOK_JOB, tenantId)));
 }
 
-function prune({ db, now }: NotifyDeps): Promise<unknown> {
-  return db.unscoped.callApproval.deleteMany({
-    where: { status: { in: ['denied', 'used', 'expired'] }, expiresAt: { lt: new Date(now() - KEPT_MS) } },
-  });
+/** In pages, since one long statement would stall the embedded database, or time out and never get done. */
+export async function prune({ db, now }: Pick<NotifyDeps, 'db' | 'now'>, signal: AbortSignal): Promise<void> {
+  const where = { status: { in: ENDED }, expiresAt: { lt: new Date(now() - KEPT_MS) } };
+  for (let count = PAGE; count === PAGE && !signal.aborted;) {
+    ({ count } = await db.unscoped.callApproval.deleteMany({ where, limit: PAGE }));
+  }
 }
 
 /** For the `jobs` role. */
@@ -53,6 +57,6 @@ export function startCallApprovals(deps: NotifyDeps, jobs: Backends['jobs']): As
       Promise.all([expire(deps, signal), addDueWebhooks(deps, jobs)]),
     ),
   );
-  running.use(jobs.repeat('prune-call-approvals', PRUNE_EVERY_MS, () => prune(deps)));
+  running.use(jobs.repeat('prune-call-approvals', PRUNE_EVERY_MS, (signal) => prune(deps, signal)));
   return running;
 }
