@@ -12,11 +12,12 @@ const WAIT_MS = 60_000;
 
 /** Can be stopped and started again, on its port and with its data. */
 export interface Service {
+  pid(): number;
   stop(signal: NodeJS.Signals): Promise<void>;
   start(): Promise<void>;
 }
 
-interface Services {
+export interface Services {
   /** Names a superuser. For a database of your own, pass it to `createDatabase` of `@fusegate/prisma/testing`. */
   databaseUrl: string;
   redisUrl: string;
@@ -77,6 +78,7 @@ async function serve(server: Server, cleanup: AsyncDisposableStack): Promise<Ser
   let child: ChildProcess | undefined;
   let closed: Promise<unknown> | undefined;
   const service: Service = {
+    pid: () => Number(child?.pid),
     async stop(signal) {
       child?.kill(signal);
       const deadline = setTimeout(() => child?.kill('SIGKILL'), WAIT_MS);
