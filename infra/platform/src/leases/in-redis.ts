@@ -8,6 +8,7 @@ import { leaseInMemory, type Lease } from './in-memory.ts';
 
 const TICKET_LIFE_MS = 10_000;
 const RENEWALS_PER_LIFE = 10;
+const MAX_LEFT_BEHIND = 10_000;
 
 // KEYS: the queue. ARGV: a ticket, its life from now (0 to leave), the channel. Returns 1 if that ticket is first.
 // A ticket that comes first through another's doing is told so on the channel.
@@ -43,6 +44,16 @@ export async function leaseInRedis(store: RedisStore, subscriber: Redis, lifeMs 
   subscriber.on('message', (from, ticket) => from === channel && grants.get(ticket)?.());
   await subscriber.subscribe(channel);
 
+  /** A ticket that an outage has left behind would hold up every node until it expires. */
+  const leftBehind = new Map<string, string[]>();
+  function leave(ticket: string, keys: string[]): void {
+    leftBehind.delete(ticket);
+    queue(keys, [ticket, 0, channel]).catch(() => {
+      if (leftBehind.size < MAX_LEFT_BEHIND) leftBehind.set(ticket, keys);
+    });
+  }
+  store.client.on('ready', () => [...leftBehind].forEach(([ticket, keys]) => leave(ticket, keys)));
+
   return async (tenantId, name, until) => {
     await leaseOnThisNode(tenantId, name, until);
     until.throwIfAborted();
@@ -58,8 +69,7 @@ export async function leaseInRedis(store: RedisStore, subscriber: Redis, lifeMs 
       reject(until.reason);
       clearInterval(renewals);
       grants.delete(ticket);
-      // If this fails, the ticket expires.
-      queue(keys, [ticket, 0, channel]).catch(() => {});
+      leave(ticket, keys);
     });
     void renew();
     return promise;

@@ -91,6 +91,17 @@ describe.runIf(redisUrl)('between nodes', () => {
     await vi.waitFor(async () => expect(await busy.client.keys(busy.store.tenantKey(tenantId, '*'))).toEqual([]), 9000);
   });
 
+  test('a lease that ended while Redis was away is given up as soon as it is back', async () => {
+    const [cutOff, other] = [await startRedisNode(6e6), await startRedisNode(6e6)];
+    const tenantId = randomUUID();
+    const held = ask(cutOff.lease, tenantId);
+    await held.granted;
+    const next = ask(other.lease, tenantId);
+    cutOff.client.once('close', held.end).disconnect(true);
+    expect(await next.granted).toBe(true);
+    next.end();
+  });
+
   test("a dead node's lease expires, and a node without Redis grants none", async () => {
     const [dying, living] = [await startRedisNode(300), await startRedisNode(300)];
     const tenantId = randomUUID();
