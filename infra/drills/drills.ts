@@ -92,11 +92,14 @@ function losePostgres(how: string, fail: Fail): Drill {
     allows: () => [],
     async run({ services, nodes, stack, load, untilSealed }) {
       {
+        const from = load.calls.length;
         await using _away = await fail(services.postgres);
         await sleep(OUTAGE_MS);
         await load.untilServed();
         await expectStatus(nodes, '/readyz', 200);
-        const slowestMs = Math.max(...load.calls.map(({ sentAtMs, tookMs }) => tookMs ?? performance.now() - sentAtMs));
+        const slowestMs = Math.max(
+          ...load.calls.slice(from).map(({ sentAtMs, tookMs }) => tookMs ?? performance.now() - sentAtMs),
+        );
         assert(slowestMs < OUTAGE_MS, `a call waited ${Math.round(slowestMs)} ms for the database`);
       }
       const isWritable = async (): Promise<unknown> => bodyOf(await stack.api('POST', '/tenants', { name: 'later' }));
@@ -135,7 +138,8 @@ function loseWorker(how: string): Drill {
 function loseNode(how: string, fail: Fail): Drill {
   return {
     name: `node-${how}`,
-    allows: ({ via }, { nodes }) => (via !== nodes[1].url ? [] : how === 'hung' ? ['refused', 'unknown'] : ['lost']),
+    allows: ({ via }, { nodes }) =>
+      via !== nodes[1].url ? [] : how === 'hung' ? ['refused', 'unknown'] : ['lost', 'refused'],
     async run({ nodes: [survivor, node], servers: [server], load, untilRunning, untilSealed }) {
       await untilRunning(server, node.url);
       await using away = new AsyncDisposableStack();

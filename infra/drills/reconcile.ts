@@ -30,7 +30,8 @@ export function reconcile({ calls, runs, events }: Records): string[] {
     if (ran > 1) note('ran twice');
     if (starts.length > 1 || ends.length > 1) note('audited twice');
     if (told === 'refused' && ran > 0) note('ran though told that nothing ran');
-    if (told === 'refused' && ends.length === 0) foldedRefusals++;
+    // A node that is starting refuses a request unread, and gives it no id.
+    if (told === 'refused' && callId && ends.length === 0) foldedRefusals++;
     if (told === 'ok' && ran === 0) note('answered without running');
     if (told === 'ok' && ends[0]?.outcome !== 'ok') note('answered but not audited');
     else if (callId && ran > 0 && starts.length === 0) note('ran with no tool.started');

@@ -33,6 +33,15 @@ const remote = await front(stack, upstream, server.tenantId);
 afterEach(releaseAll);
 afterAll(() => Promise.all([stack, backend, upstream].map((each) => each[Symbol.asyncDispose]())));
 
+const NO_PATIENCE = { FUSEGATE_DRAIN_TIMEOUT_MS: '0' };
+const LONG_DELAY = { FUSEGATE_DRAIN_DELAY_MS: '600000' };
+let settings;
+
+/** Starts are slow, so a test leaves a node with the settings that the next one needs. */
+async function restartWith(env) {
+  await stack.restart('SIGKILL', (settings = env));
+}
+
 const callSlow = (target) => target.rpc('tools/call', { name: 'slow' });
 const untilHeld = (count) => expect.poll(() => held.length, patiently).toBe(count);
 const untilDraining = () => expect.poll(() => stack.node.output(), patiently).toContain('draining');
@@ -67,7 +76,7 @@ test('running calls finish, streams end, and what was in memory is flushed', asy
   expect(await exited).toBe(0);
 
   // This node seals nothing, and a checkpoint covers only what is sealed.
-  await stack.restart('SIGTERM', TEST_STORES && { FUSEGATE_ROLES: 'gateway,control-plane' });
+  await restartWith(TEST_STORES && { FUSEGATE_ROLES: 'gateway,control-plane' });
   const { size } = (await stack.api('GET', `/tenants/${server.tenantId}/audit/checkpoint`)).body;
   expect(await stack.events(server.tenantId)).toHaveLength(size);
   expect(await outcomesOf(answers)).toEqual(['ok', 'ok']);
@@ -93,7 +102,7 @@ test('a call whose client has left is still seen to its end, and folded refusals
   releaseAll();
   expect(await exited).toBe(0);
 
-  await stack.restart('SIGTERM', { FUSEGATE_DRAIN_TIMEOUT_MS: '0' });
+  await restartWith(NO_PATIENCE);
   const events = await stack.events(other.tenantId);
   expect(events.filter(({ type, outcome }) => type === 'tool.call' && outcome === 'ok')).toHaveLength(1);
   const refusals = events.filter(({ type, refused }) => refused || type === 'tool.refusals');
@@ -101,10 +110,10 @@ test('a call whose client has left is still seen to its end, and folded refusals
 });
 
 test.for([
-  ['at the timeout', 'SIGTERM', { FUSEGATE_DRAIN_TIMEOUT_MS: '0' }],
-  ['by Ctrl-C', 'SIGINT', { FUSEGATE_DRAIN_DELAY_MS: '600000' }],
+  ['at the timeout', 'SIGTERM', NO_PATIENCE],
+  ['by Ctrl-C', 'SIGINT', LONG_DELAY],
 ])('a call that is cut off %s is answered and audited as outcome unknown', async ([, signal, env]) => {
-  await stack.restart('SIGTERM', env);
+  if (settings !== env) await restartWith(env);
   const calls = [callSlow(server), callSlow(remote)];
   await untilHeld(2);
   expect(await stack.node.stop(signal)).toBe(0);
@@ -114,12 +123,12 @@ test.for([
     expect(body.result.content[0].text).toMatch(/^outcome_unknown: The gateway shut down/);
     expect(headers.has('retry-after')).toBe(false);
   }
-  await stack.restart();
+  await restartWith(LONG_DELAY);
   expect(await outcomesOf(answers)).toEqual(['outcome_unknown', 'outcome_unknown']);
 });
 
 test('through the delay it is not ready but serves, and only a second signal cuts that short', async () => {
-  await stack.restart('SIGTERM', { FUSEGATE_DRAIN_DELAY_MS: '600000' });
+  if (settings !== LONG_DELAY) await restartWith(LONG_DELAY);
   const pooled = await open();
   const exited = stack.node.stop();
   await untilDraining();
