@@ -28,7 +28,7 @@ export interface Database {
   close(): Promise<void>;
 }
 
-interface DatabaseOptions {
+export interface DatabaseOptions {
   /** The root `dist/` folder. */
   distDir: string;
   source: { url: string } | { dataDir: string };

@@ -5,6 +5,9 @@ export const CONNECTION_WAIT_MS = 15_000;
 /** How long a statement may take, and a transaction too. */
 export const STATEMENT_TIMEOUT_MS = 30_000;
 
+/** For a backup or a restore: one connection, whose work takes as long as the data is large. */
+export const ALONE: PoolConfig = { max: 1, idleTimeoutMillis: 0, query_timeout: 0 };
+
 /** PostgreSQL or PGlite, behind the same kind of pool. */
 export interface Store {
   pool: Pool;

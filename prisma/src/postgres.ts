@@ -1,10 +1,10 @@
 import { Fault } from '@fusegate/sdk/contracts';
-import { createPool, STATEMENT_TIMEOUT_MS, type Store } from './pool.ts';
+import { ALONE, createPool, STATEMENT_TIMEOUT_MS, type Store } from './pool.ts';
 
 // An `@` or `#` past the host means an unescaped password, parts of which would be dialled and quoted as the host.
 const URL_SHAPE = /^postgres(ql)?:\/\/[^/?#]*([/?][^@#]*)?$/i;
 
-export async function openPostgres(url: string, onError: (error: Error) => void): Promise<Store> {
+export async function openPostgres(url: string, onError: (error: Error) => void, isAlone = false): Promise<Store> {
   if (!URL_SHAPE.test(url)) {
     throw new Fault(
       'bad_setting',
@@ -19,6 +19,7 @@ export async function openPostgres(url: string, onError: (error: Error) => void)
       statement_timeout: STATEMENT_TIMEOUT_MS,
       // Frees the locks of a node that vanished in mid-transaction.
       idle_in_transaction_session_timeout: 2 * STATEMENT_TIMEOUT_MS,
+      ...(isAlone && ALONE),
     },
     onError,
   );

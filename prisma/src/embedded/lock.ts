@@ -8,22 +8,34 @@ const SQLITE_BUSY = 5;
 const LOCK_WAIT_MS = 1000;
 
 /**
- * Creates the directory and holds it until the returned function is called. Node has no `flock`, so SQLite takes the
- * kernel's file lock for us: unlike a pid file it ends with its process, and holds between containers.
+ * Holds the file until the returned function is called. Node has no `flock`, so SQLite takes the kernel's file lock
+ * for us: unlike a pid file it ends with its process, and holds between containers.
  */
+export function lockFile(path: string, waitMs = LOCK_WAIT_MS): () => void {
+  const lock = new DatabaseSync(path, { timeout: waitMs });
+  try {
+    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
+  } catch (error) {
+    lock.close();
+    throw error;
+  }
+  return lock.close.bind(lock);
+}
+
+/** Whether `lockFile` failed because another holds the file. */
+export function isBusy(error: unknown): boolean {
+  return Reflect.get(Object(error), 'errcode') === SQLITE_BUSY;
+}
+
+/** Creates the directory and holds it until the returned function is called. */
 export function lockDataDir(dataDir: string): () => void {
-  let lock: DatabaseSync | undefined;
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
     accessSync(dataDir, constants.W_OK);
-    lock = new DatabaseSync(join(dataDir, 'lock'), { timeout: LOCK_WAIT_MS });
-    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
-    return lock.close.bind(lock);
+    return lockFile(join(dataDir, 'lock'));
   } catch (cause) {
-    lock?.close();
     // Both modules throw only errors.
-    const { errcode, message } = cause as Error & { errcode?: number };
-    const problem = errcode === SQLITE_BUSY ? 'is in use by another Fusegate' : `cannot be written (${message})`;
+    const problem = isBusy(cause) ? 'is in use by another Fusegate' : `cannot be written (${(cause as Error).message})`;
     throw new Fault('bad_setting', `The data directory ${dataDir} ${problem}.`, { cause });
   }
 }

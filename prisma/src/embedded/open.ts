@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { join, resolve } from 'node:path';
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { Fault } from '@fusegate/sdk/contracts';
-import { createPool, STATEMENT_TIMEOUT_MS, type Store } from '../pool.ts';
+import { ALONE, createPool, STATEMENT_TIMEOUT_MS, type Store } from '../pool.ts';
 import { lockDataDir } from './lock.ts';
 import { PortSocket } from './port-socket.ts';
 import { startUpkeep } from './upkeep.ts';
@@ -13,10 +13,13 @@ interface EmbeddedOptions {
   distDir: string;
   dataDir: string;
   onError: (error: Error) => void;
+  /** See `ALONE`. */
+  isAlone?: boolean;
 }
 
 /** Runs PGlite in a thread, behind a pool of one connection. A thread that dies is replaced at the next query. */
-export async function openEmbedded({ distDir, dataDir: givenDir, onError }: EmbeddedOptions): Promise<Store> {
+export async function openEmbedded(options: EmbeddedOptions): Promise<Store> {
+  const { distDir, dataDir: givenDir, onError, isAlone } = options;
   const dataDir = resolve(givenDir);
   const unlock = lockDataDir(dataDir);
   let thread: Worker | undefined;
@@ -49,15 +52,23 @@ export async function openEmbedded({ distDir, dataDir: givenDir, onError }: Embe
   thread?.on('error', onError);
 
   const pool = createPool(
-    { stream: connect, max: 1, idleTimeoutMillis: 0, ssl: false, user: 'postgres', database: 'postgres' },
+    {
+      stream: connect,
+      max: 1,
+      idleTimeoutMillis: 0,
+      ssl: false,
+      user: 'postgres',
+      database: 'postgres',
+      ...(isAlone && ALONE),
+    },
     onError,
   );
-  const stopUpkeep = startUpkeep(pool, onError);
+  const stopUpkeep = isAlone ? undefined : startUpkeep(pool, dataDir, onError);
 
   return {
     pool,
     async close() {
-      await stopUpkeep();
+      await stopUpkeep?.();
       await pool.end();
       try {
         thread?.postMessage('close');

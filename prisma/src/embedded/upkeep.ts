@@ -2,11 +2,14 @@
 // only connection, and is kept short by coming often.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pool } from 'pg';
+import { isBeingCopied } from './copy.ts';
 
 const POLL_MS = 500;
 const VACUUM_AFTER_WAL_BYTES = 4 * 2 ** 20;
 /** Bounds the log on disk, and what a restart after a crash has to replay. */
 const CHECKPOINT_AFTER_WAL_BYTES = 32 * 2 ** 20;
+/** A backup that hangs must not fill the disk. */
+const MAX_WAL_BYTES_WHILE_COPIED = 2 ** 30;
 
 const WAL_POSITION = `
   SELECT (pg_current_wal_lsn() - '0/0')::float8 AS written, (redo_lsn - '0/0')::float8 AS checkpointed
@@ -25,7 +28,7 @@ const DUE_TABLES = `
   ) tables WHERE stale OR untidy`;
 
 /** Gives the function that stops it. */
-export function startUpkeep(pool: Pool, onError: (error: Error) => void): () => Promise<void> {
+export function startUpkeep(pool: Pool, dataDir: string, onError: (error: Error) => void): () => Promise<void> {
   const stopping = new AbortController();
   let vacuumedAt = 0;
 
@@ -39,7 +42,9 @@ export function startUpkeep(pool: Pool, onError: (error: Error) => void): () => 
         await pool.query(`VACUUM (FREEZE, ANALYZE ${stale}) ${name}`);
       }
     }
-    if (wal.written - wal.checkpointed > CHECKPOINT_AFTER_WAL_BYTES) await pool.query('CHECKPOINT');
+    const walBytes = wal.written - wal.checkpointed;
+    if (walBytes <= CHECKPOINT_AFTER_WAL_BYTES) return;
+    if (walBytes > MAX_WAL_BYTES_WHILE_COPIED || !isBeingCopied(dataDir)) await pool.query('CHECKPOINT');
   }
 
   async function loop(): Promise<void> {
