@@ -89,7 +89,10 @@ export function checkSignature({ signature, ...stated }: Checkpoint, keys: Keys)
   if (!key) {
     return `is signed with another key, ${stated.keyId}, than the one given, ${[...keys.keys()].join(' or ')}`;
   }
+  return isSignedBy(key, JSON.stringify(stated).slice(0, -1), signature) ? undefined : 'does not match its signature';
+}
+
+export function isSignedBy(key: KeyObject, text: string, signature: string): boolean {
   const bytes = Buffer.from(signature, 'base64');
-  const isGenuine = verify(null, Buffer.from(JSON.stringify(stated).slice(0, -1)), key, bytes);
-  return isGenuine && bytes.toString('base64') === signature ? undefined : 'does not match its signature';
+  return verify(null, Buffer.from(text), key, bytes) && bytes.toString('base64') === signature;
 }

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { Fault } from '../../contracts/fault.ts';
 import { collect, type Shell } from '../shell.ts';
+import type { Break } from './breaks.ts';
 import { findCheckpoints, parseKeys, type Checkpoint } from './checkpoints.ts';
 import { verifyExport, type Verified } from './verify.ts';
 
@@ -20,7 +21,16 @@ export function defineVerify(command: Command, shell: Shell): void {
     .action((file, options) => verify(shell, file, options));
 }
 
-function describe({ checkpoint, firstSeq, keptSince, isToEnd, witnessed }: Verified): string {
+function describeBreak({ afterSeq, time, backupTime, tokens, keyId, isChecked, lostThroughSeq }: Break): string {
+  return [
+    `Break      at seq ${afterSeq + 1}: restored at ${time} from a backup of ${backupTime}, with tokens ${tokens}`,
+    'Events between those times may be missing, and their seq numbers are used again.',
+    ...(lostThroughSeq ? [`A kept checkpoint shows that the log had reached seq ${lostThroughSeq} before.`] : []),
+    ...(isChecked ? [] : [`Its signature was NOT checked: that needs key ${keyId}, from /api/v1/audit/key?all=true.`]),
+  ].join('\n           ');
+}
+
+function describe({ checkpoint, firstSeq, keptSince, isToEnd, witnessed, breaks }: Verified): string {
   const { tenantId, size, time, keyId, since, until } = checkpoint;
   const count = size - firstSeq + 1;
   const start = keptSince ? `${keptSince}, before which retention has removed them,` : (since ?? "the log's start");
@@ -31,6 +41,7 @@ function describe({ checkpoint, firstSeq, keptSince, isToEnd, witnessed }: Verif
     `Covers     the events from ${start} until ${end}`,
     `Signed     ${time}, with key ${keyId}`,
     ...witnessed.slice(-1).map((last) => `Witnessed  up to seq ${last.size}, by a checkpoint of ${last.time}`),
+    ...breaks.map(describeBreak),
   ].join('\n');
 }
 

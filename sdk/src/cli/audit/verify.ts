@@ -2,6 +2,7 @@
 // grow with the file. Whether the key is the right one is the caller's to know.
 import { createHash } from 'node:crypto';
 import { Fault } from '../../contracts/fault.ts';
+import { readBreak, type Break } from './breaks.ts';
 import { checkSignature, parseCheckpoint, parseJson, type Checkpoint, type Keys } from './checkpoints.ts';
 import { forEachLine } from './lines.ts';
 
@@ -12,6 +13,7 @@ const HASH_FIELD_BYTES = ',"hash":""}'.length + 64;
 const TIME_AT = '{"id":"","time":"'.length + 36;
 const TYPE_AT = '{"id":"","time":"",'.length + 36 + 24;
 const PRUNED = '"type":"audit.pruned"';
+const RESTORED = '"type":"audit.restored"';
 
 interface Link {
   seq: number;
@@ -23,6 +25,8 @@ interface Link {
 
 /** What is remembered of the lines so far. */
 interface Walk {
+  keys: Keys;
+  breaks: Break[];
   first?: Link;
   last?: Link;
   closing?: { checkpoint: Checkpoint; lineNumber: number };
@@ -41,6 +45,7 @@ export interface Verified {
   isToEnd: boolean;
   /** The witnesses that vouch for a part of the export. */
   witnessed: Checkpoint[];
+  breaks: Break[];
 }
 
 function fail(message: string): never {
@@ -51,9 +56,24 @@ function timeOf({ covered }: Link): string {
   return covered.toString('latin1', TIME_AT, TIME_AT + 24);
 }
 
+function hashOf(previous: string, covered: Buffer): string {
+  return createHash('sha256').update(previous).update(covered).digest('hex');
+}
+
 function requireHash({ seq, hash, covered, lineNumber }: Link, previous: string): void {
-  if (createHash('sha256').update(previous).update(covered).digest('hex') === hash) return;
+  if (hashOf(previous, covered) === hash) return;
   fail(`Line ${lineNumber}: the record with seq ${seq} does not match its hash. It was changed.`);
+}
+
+function takeBreak({ keys, breaks }: Walk, { seq, hash, covered, lineNumber }: Link): void {
+  const found = readBreak(covered.toString(), keys);
+  // Its own hash shows which hash it follows, even as the first record of a period.
+  if (found?.afterSeq !== seq - 1 || hashOf(found.afterHash, covered) !== hash) {
+    fail(
+      `Line ${lineNumber}: the record with seq ${seq} claims a restore, but was not signed for this place in the log.`,
+    );
+  }
+  breaks.push(found);
 }
 
 function takeRecord(walk: Walk, link: Link): void {
@@ -67,7 +87,9 @@ function takeRecord(walk: Walk, link: Link): void {
   walk.first ??= link;
   walk.last = link;
   if (walk.hashAt.has(seq)) walk.hashAt.set(seq, link.hash);
-  if (covered.toString('latin1', TYPE_AT, TYPE_AT + PRUNED.length) === PRUNED) {
+  const type = covered.toString('latin1', TYPE_AT, TYPE_AT + RESTORED.length);
+  if (type === RESTORED) takeBreak(walk, link);
+  if (type.startsWith(PRUNED)) {
     walk.prunedSeq = Reflect.get(Object(parseJson(`${covered.toString()}}`)), 'throughSeq');
   }
 }
@@ -85,7 +107,7 @@ function takeLine(walk: Walk, line: Buffer, lineNumber: number): void {
   fail(`Line ${lineNumber} is neither ${expected} nor a checkpoint. It was cut off, changed or reformatted.`);
 }
 
-function checkEnds({ first, last, closing, prunedSeq }: Walk, keys: Keys): Omit<Verified, 'witnessed'> {
+function checkEnds({ first, last, closing, prunedSeq, keys, breaks }: Walk): Omit<Verified, 'witnessed'> {
   if (!closing) {
     fail(
       `The checkpoint is missing: the file ${last ? `ends at line ${last.lineNumber}, seq ${last.seq}` : 'is empty'}.`,
@@ -120,14 +142,14 @@ function checkEnds({ first, last, closing, prunedSeq }: Walk, keys: Keys): Omit<
       `The records from seq 1 to ${firstSeq - 1} are missing, and the log does not say that retention removed them.`,
     );
   }
-  return { checkpoint, firstSeq, isToEnd, keptSince: isPruned ? first && timeOf(first) : undefined };
+  return { checkpoint, firstSeq, isToEnd, breaks, keptSince: isPruned ? first && timeOf(first) : undefined };
 }
 
 /** A checkpoint that was kept elsewhere cannot be signed again by whoever has rewritten the database since. */
 function checkWitnesses(
-  { hashAt }: Walk,
+  { hashAt, keys, breaks }: Walk,
   { checkpoint: own, firstSeq, isToEnd }: Omit<Verified, 'witnessed'>,
-  { witnesses, keys }: { witnesses: Checkpoint[]; keys: Keys },
+  witnesses: Checkpoint[],
 ): Checkpoint[] {
   hashAt.set(firstSeq - 1, own.previous);
   const witnessed: Checkpoint[] = [];
@@ -137,6 +159,12 @@ function checkWitnesses(
     const problem = checkSignature(witness, keys);
     if (problem)
       fail(`Cannot trust a witness: ${name} ${problem}. /api/v1/audit/key?all=true gives the retired keys too.`);
+    // What was signed before a restore, past the end of its backup, is of the history that the restore lost.
+    const parting = breaks.find((each) => each.isChecked && size > each.afterSeq && time < each.time);
+    if (parting && hashAt.get(size) !== head) {
+      parting.lostThroughSeq = size;
+      continue;
+    }
     if (size > own.size && isToEnd) {
       const cause = time > own.time ? 'The export is older than that; take a new one.' : 'The end of the log was cut.';
       fail(`The export ends at seq ${own.size}, but ${name} goes further. ${cause}`);
@@ -149,7 +177,7 @@ function checkWitnesses(
     }
     if (size >= firstSeq) witnessed.push(witness);
   }
-  if (witnesses.length > 0 && witnessed.length === 0) {
+  if (witnesses.length > 0 && witnessed.length === 0 && !breaks.some(({ lostThroughSeq }) => lostThroughSeq)) {
     fail(`No kept checkpoint is for tenant ${own.tenantId} and a seq from ${firstSeq} to ${own.size}.`);
   }
   return witnessed;
@@ -160,8 +188,8 @@ export async function verifyExport(
   chunks: Parameters<typeof forEachLine>[0],
   { keys, witnesses = [] }: { keys: Keys; witnesses?: Checkpoint[] },
 ): Promise<Verified> {
-  const walk: Walk = { hashAt: new Map(witnesses.map(({ size }) => [size, undefined])) };
+  const walk: Walk = { keys, breaks: [], hashAt: new Map(witnesses.map(({ size }) => [size, undefined])) };
   await forEachLine(chunks, (line, lineNumber) => takeLine(walk, line, lineNumber));
-  const ends = checkEnds(walk, keys);
-  return { ...ends, witnessed: checkWitnesses(walk, ends, { witnesses, keys }) };
+  const ends = checkEnds(walk);
+  return { ...ends, witnessed: checkWitnesses(walk, ends, witnesses) };
 }
