@@ -4,7 +4,7 @@ import { formatEvent } from '@fusegate/platform';
 import type { Tx } from '@fusegate/prisma';
 import { endConnections } from '../oauth/connections.ts';
 import { append, lockHead } from './append.ts';
-import { listKeys, type SigningDeps } from './checkpoint.ts';
+import { currentCheckpointKey, type SigningDeps } from './checkpoint.ts';
 
 const REASON = 'restored_from_backup';
 const principal = { kind: 'operator' } as const;
@@ -29,11 +29,11 @@ export interface Resumed {
  */
 async function recordBreaks(deps: SigningDeps, restore: Restore): Promise<number> {
   const { unscoped: tx } = deps.db;
-  const [key] = await listKeys(deps, 1);
+  const key = await currentCheckpointKey(deps);
   const logs = await tx.auditHead.findMany({ select: { tenantId: true } });
   for (const { tenantId } of logs) {
     const head = await lockHead(tx, tenantId, 'wait');
-    if (!key || !head) throw new Error('the backup has no audit key');
+    if (!head) throw new Error('a log has lost its head');
     const stated = { principal, ...restore, afterSeq: head.seq, afterHash: head.hash, keyId: key.id };
     const covered = formatEvent({ type: 'audit.restored', tenantId, ...stated }).slice(0, -1);
     await append(tx, head, { events: [`${covered},"signature":"${key.sign(covered)}"}`], batchIds: [] });
@@ -54,7 +54,6 @@ async function endShortLived(tx: Tx): Promise<void> {
   await tx.session.deleteMany();
   await tx.link.deleteMany();
   await tx.oauthRecord.deleteMany({ where: { model: { notIn: LASTING_OAUTH_MODELS } } });
-  await tx.nodeReport.deleteMany();
 
   const invitations = await tx.invitation.findMany();
   await tx.invitation.deleteMany();
@@ -107,6 +106,9 @@ export async function resumeAfterRestore(deps: SigningDeps, restore: Restore): P
     tokens: await tx.token.count({ where: { revokedAt: null } }),
     connections: await tx.connection.count(),
   };
+  // The nodes that these tell of are gone.
+  await tx.nodeReport.deleteMany();
+  await tx.keyHolder.deleteMany();
   await endShortLived(tx);
   if (restore.tokens === 'revoked') await revokeTokens(tx, new Date(deps.now()));
   return resumed;
