@@ -12,3 +12,4 @@ export { recoverOperator, replaceOperatorToken } from './recovery.ts';
 export { startRemoteRefresh } from './remote/schedule.ts';
 export { startSinks } from './sinks/dispatch.ts';
 export { readSinkLags } from './sinks/lag.ts';
+export { resumeAfterRestore, type Resumed } from './audit/restored.ts';
