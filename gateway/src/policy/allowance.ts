@@ -68,6 +68,11 @@ function runWithDeadline<Result>({ work, advice }: Job<Result>, freeMs: number):
   }
 }
 
+/** The wall clock runs on while a busy machine serves other processes, and the CPU's clock moves in coarse ticks. */
+function chargeFor(wallMs: number, { user, system }: NodeJS.CpuUsage): number {
+  return wallMs >= DEADLINE_MS ? wallMs : Math.min(wallMs, (user + system) / 1000);
+}
+
 /** Name the principal when it chose the data. */
 export function allowanceOf(tenantId: string, principalId?: string): Allowance {
   return {
@@ -77,10 +82,12 @@ export function allowanceOf(tenantId: string, principalId?: string): Allowance {
       const startedAtMs = performance.now();
       if (debts.some((debt) => debt.isTooHigh(startedAtMs))) throw tooSlow(job.advice);
       const freeMs = FREE_MS + job.chars / FREE_CHARS_PER_MS;
+      const cpuBefore = process.threadCpuUsage();
       try {
         return job.steps < SHORT_STEPS ? job.work() : runWithDeadline(job, freeMs);
       } finally {
-        const owedMs = Math.min(DEADLINE_MS, Math.max(0, performance.now() - startedAtMs - freeMs));
+        const spentMs = chargeFor(performance.now() - startedAtMs, process.threadCpuUsage(cpuBefore));
+        const owedMs = Math.min(DEADLINE_MS, Math.max(0, spentMs - freeMs));
         for (const debt of debts) debt.ms += owedMs;
       }
     },

@@ -5,6 +5,7 @@ import type { DETECTORS } from '@fusegate/platform';
 export interface Detector {
   /** A quick test that most texts fail. */
   hint: RegExp;
+  /** Where it has a group, that holds what stands before the match and belongs to the finding. */
   pattern: RegExp;
   /** Of a match, how many characters are truly a finding. All, when this is absent. */
   confirm?(match: string): number;
@@ -69,7 +70,8 @@ export const BUILT_IN: Record<(typeof DETECTORS)[number], Detector> = {
   },
   email: {
     hint: /@/,
-    pattern: /(?:(?<![\w.%+\\-])|(?<=\\[nrt]))[\w.%+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}/g,
+    // Looking back from each "@" is far quicker than trying each word.
+    pattern: /@(?<=(?:(?<![\w.%+\\-])|(?<=\\[nrt]))([\w.%+-]{1,64})@)(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}/g,
   },
   phone: {
     hint: /\+\d|\d{3}[ .-]\d{4}/,

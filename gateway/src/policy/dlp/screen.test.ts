@@ -122,6 +122,12 @@ const apply = (allowance, text, screen = slow) =>
     { side: 'results', chars: text.length, findings: [], rewrite: (map) => map(text) },
   );
 
+test('addresses that touch are each redacted whole', () => {
+  expect(everything.scan('to a@example.com.b@example.org,c@example.net', [])).toBe(
+    'to [REDACTED:email],[REDACTED:email]',
+  );
+});
+
 test("a tenant's slow pattern is stopped and fails closed, and a neighbour's still runs", () => {
   const acme = allowanceOf('acme');
   for (let round = 0; round < 3; round++) expect(() => apply(acme, 'a'.repeat(200_000))).toThrow('took too long');

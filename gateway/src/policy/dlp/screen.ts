@@ -35,7 +35,7 @@ function findBuiltIn(detector: Detector): Find {
     pattern.lastIndex = 0;
     for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
       const length = detector.confirm?.(match[0]) ?? match[0].length;
-      if (length > 0) spans.push([match.index, match.index + length]);
+      if (length > 0) spans.push([match.index - (match[1]?.length ?? 0), match.index + length]);
       pattern.lastIndex = match.index + Math.max(length, 1);
     }
     return spans;
