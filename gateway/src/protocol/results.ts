@@ -11,23 +11,23 @@ export function describeServer({ name, release }: Server): { name: string; versi
   return release ? { name: release.manifest.name, version: release.manifest.version } : { name, version: '0.0.0' };
 }
 
-/** The fields that the request's era adds to a result, as JSON that can follow others. */
-function eraFields({ era, method }: McpRequest, server: Server, resultType: string): string {
-  if (era === 'legacy') return '';
+/** The fields that the request's era adds to a result. */
+function eraFields({ era, method }: McpRequest, server: Server, resultType = 'complete'): object | undefined {
+  if (era === 'legacy') return undefined;
   const hints = resultType === 'complete' && CACHEABLE.test(method) ? CACHE_HINTS : undefined;
-  return JSON.stringify({ resultType, ...hints, _meta: { [SERVER_INFO_META_KEY]: describeServer(server) } }).slice(
-    1,
-    -1,
-  );
+  return { resultType, ...hints, _meta: { [SERVER_INFO_META_KEY]: describeServer(server) } };
 }
 
-/** `fields` is the result's JSON without its braces. */
-export function replyWithFields(request: McpRequest, server: Server, fields: string, resultType = 'complete'): Reply {
+/** `fields` is the result's JSON without its braces, and is not empty. */
+export function replyWithFields(request: McpRequest, server: Server, fields: string): Reply {
+  const added = eraFields(request, server);
+  const rest = added ? `,${JSON.stringify(added).slice(1)}` : '}';
+  return { status: 200, body: `{"jsonrpc":"2.0","id":${JSON.stringify(request.id)},"result":{${fields}${rest}}` };
+}
+
+/** Written in one piece, since joining pieces would copy a large result once more. */
+export function replyWithResult(request: McpRequest, server: Server, fields: object, resultType?: string): Reply {
   const added = eraFields(request, server, resultType);
-  const result = fields && added ? `${fields},${added}` : fields || added;
-  return { status: 200, body: `{"jsonrpc":"2.0","id":${JSON.stringify(request.id)},"result":{${result}}}` };
-}
-
-export function replyWithResult(request: McpRequest, server: Server, result: object, resultType?: string): Reply {
-  return replyWithFields(request, server, JSON.stringify(result).slice(1, -1), resultType);
+  const result = added ? Object.assign({}, fields, added) : fields;
+  return { status: 200, body: JSON.stringify({ jsonrpc: '2.0', id: request.id, result }) };
 }
