@@ -1,6 +1,7 @@
 import type { Call, Connector, ConnectorHost } from '@fusegate/sdk/contracts';
 import type { Limits } from '../limits.ts';
 import { describeError } from '../protocol/describe-error.ts';
+import { SLICE_MS } from '../protocol/guest.ts';
 import { CALL_LIMIT_CODES, FROM_GUEST } from '../protocol/records.ts';
 import type { Channels } from './channel.ts';
 import { runForCall } from './context.ts';
@@ -29,8 +30,6 @@ interface CallsOptions {
 const { parse, stringify } = JSON;
 const { now } = Date;
 
-/** After this long the replies so far go out, and the CPU limit counts afresh. */
-const SLICE_MS = 5;
 /**
  * A call gets this many turns of the microtask queue to itself. Started all at once, a batch's calls would compute in
  * step, and their sum would count as one uninterrupted run.

@@ -4,7 +4,7 @@
 import { HOST_GLOBAL } from '@fusegate/sdk/contracts';
 import type { Limits } from '../limits.ts';
 import { describeError } from '../protocol/describe-error.ts';
-import type { Guest } from '../protocol/guest.ts';
+import { SLICE_MS, type Guest } from '../protocol/guest.ts';
 import { FROM_GUEST, readRecords, TO_GUEST } from '../protocol/records.ts';
 import { createCalls } from './calls.ts';
 import { createChannels } from './channel.ts';
@@ -15,6 +15,7 @@ import { createOutbox } from './outbox.ts';
 import { createTimers } from './timers.ts';
 
 const { parse } = JSON;
+const { now } = Date;
 
 export function install(limits: Limits): Guest {
   const link = createLink();
@@ -77,7 +78,11 @@ export function install(limits: Limits): Guest {
   // One event to an entry, so that all it sets off has run before the next, as on the web. New calls take turns with
   // events, so that neither can starve the other.
   let lastRanEvent = false;
+  /** Of the first entry since the last drain. */
+  let enteredAtMs: number | undefined;
   function runSlice(): void {
+    if (enteredAtMs === undefined) enteredAtMs = now();
+    else if (now() >= enteredAtMs + SLICE_MS) return;
     if (events.length === 0) timers.takeDue(events);
     const event = lastRanEvent && calls.hasWaiting() ? undefined : events.shift();
     lastRanEvent = event !== undefined;
@@ -90,7 +95,8 @@ export function install(limits: Limits): Guest {
     const hasWork = events.length > 0 || calls.hasWaiting() || outbox.hasMore();
     isWorkerComing = hasWork;
     const waitMs = hasWork ? 0 : timers.msUntilNext();
-    return `${waitMs}\n${batch}`;
+    enteredAtMs = undefined;
+    return `${waitMs} ${events.length}\n${batch}`;
   }
 
   function enter(batch?: string): string | undefined {

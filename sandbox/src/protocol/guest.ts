@@ -14,7 +14,8 @@ export interface GuestConfig {
 
 /**
  * Given a batch of records, possibly empty, runs a slice of the guest's work. Given nothing, returns what the guest
- * has to say: the milliseconds until it wants to run again (or `Infinity`), a line break, and a batch of records.
+ * has to say: the milliseconds until it wants to run again (or `Infinity`), a space, how many events wait for a slice
+ * of their own, a line break, and a batch of records.
  */
 export type EnterGuest = (batch?: string) => string | undefined;
 
@@ -27,6 +28,9 @@ export interface Guest {
   /** Says why that start-up must not be kept in a snapshot, or gives `''`. */
   endDetached(): string;
 }
+
+/** After this long the replies so far go out, and the CPU limit counts afresh. */
+export const SLICE_MS = 5;
 
 /** A batch from the guest takes no further record once it is this long, or has this many. */
 export const FULL_BATCH_CHARS = 1024 * 1024;

@@ -34,6 +34,7 @@ export function toImage(kind: ImageKind, payload: Buffer): Image {
 const WALL_TO_CPU_RATIO = 4;
 const DISPOSE_GRACE_MS = 2000;
 const MAX_REJECTIONS_PER_ENTRY = 10;
+const MAX_EVENTS_PER_ENTRY = 32;
 const MAX_WAIT_MS = 2 ** 31 - 1;
 
 export class RunningIsolate {
@@ -46,6 +47,8 @@ export class RunningIsolate {
   #isEntered = true;
   #wantsEntry = false;
   #inbox = '';
+  /** As the guest last said. */
+  #waitingEvents = 0;
   #rejections: string[] = [];
   #timer: NodeJS.Timeout | undefined;
   #disposedAt: number | undefined;
@@ -151,8 +154,9 @@ export class RunningIsolate {
     const batch = this.#inbox;
     this.#inbox = '';
     try {
-      // Two tasks for one wake of the isolate's thread. The microtasks of the first have all run before the second.
+      // Several tasks for one wake of the isolate's thread. The microtasks of each have all run before the next.
       guest.applyIgnored(undefined, [batch]);
+      for (let count = 1; count < this.#waitingEvents; count++) guest.applyIgnored(undefined, ['']);
       this.#relay(await guest.apply(undefined, []));
     } catch (error) {
       this.#fail(error);
@@ -167,11 +171,12 @@ export class RunningIsolate {
     if (this.#disposedAt !== undefined) return;
     if (typeof said !== 'string' || said.length > maxBatchChars(limits))
       throw new Error('The runtime was tampered with.');
-    const [wait, batch] = splitHead(said);
+    const [head, batch] = splitHead(said);
     if (batch !== '') send(FRAME.records, this.#id, batch);
     // After the records, so that the host knows whether the connector had registered.
     for (const rejection of this.#rejections.splice(0)) send(FRAME.unhandled, this.#id, rejection);
-    const waitMs = Number(wait);
+    const [waitMs = 0, events = 0] = head.split(' ', 2).map(Number);
+    this.#waitingEvents = Math.min(events, MAX_EVENTS_PER_ENTRY);
     clearTimeout(this.#timer);
     if (waitMs === 0) this.#wantsEntry = true;
     else if (Number.isFinite(waitMs)) this.#timer = setTimeout(() => this.#enter(), Math.min(waitMs, MAX_WAIT_MS));
