@@ -201,7 +201,10 @@ async function runAndGuard(
   }
 
   const outcome = outcomeOf(verdict);
-  if (outcome !== 'cancelled' && !('fault' in verdict && !verdict.hasRun)) {
+  // An upstream that cannot be reached has run nothing, and is failing all the same.
+  if (outcome === 'egress_failed' && 'fault' in verdict && !verdict.hasRun)
+    deps.breaker.note(attempt.version, principal.id, true);
+  else if (outcome !== 'cancelled' && !('fault' in verdict && !verdict.hasRun)) {
     deps.repeats.note(attempt, outcome !== 'ok' && outcome !== 'input_required');
     if (outcome === 'ok' || isServersFailure(verdict))
       deps.breaker.note(attempt.version, principal.id, outcome !== 'ok');

@@ -43,13 +43,13 @@ export async function openGateway(app: FastifyInstance, deps: GatewayDeps): Prom
   const { record, notices } = backends;
   const services = createServices(deps);
   app.addHook('onClose', () => services.close());
-  const remotes = createRemotes({ ...deps, ...backends });
-  app.addHook('onClose', async () => remotes.close());
   const accounts = createAccounts({ ...deps, ...backends });
   app.addHook('onClose', () => accounts.close());
   const identity = createIdentity(deps);
   const passes = await createPasses(app, { ...deps, notices });
   const directory = createDirectory({ ...deps, notices, services, passes });
+  const remotes = createRemotes({ ...deps, ...backends, servers: directory.servers });
+  app.addHook('onClose', async () => remotes.close());
   const refusals = createRefusalLog({ record, log });
   deps.egress.observe(refusals.observeEgress);
   app.addHook('onClose', () => refusals.flush());

@@ -82,7 +82,7 @@ export const SERVER_TABS: PageEntry[] = [
   { path: 'calls/:callId', title: 'Call', page: CallPage },
   { path: 'access', title: 'Access', page: Access },
   { path: 'tokens', title: 'Tokens', page: Tokens },
-  { path: 'secrets', title: 'Secrets', page: Secrets, kinds: ['hosted', 'remote'] },
+  { path: 'secrets', title: 'Secrets', page: Secrets, kinds: ['hosted'] },
   { path: 'accounts', title: 'Accounts', page: ServerAccounts, kinds: ['hosted', 'remote'] },
   { path: 'policy', title: 'Policy', page: PolicyPage },
   { path: 'settings', title: 'Settings', page: ServerSettings },

@@ -3,13 +3,14 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import type { Keyring } from '@fusegate/platform';
 import { policyOfTenant, readClientCertificate, type EgressPolicy } from '@fusegate/platform/egress';
-import type { Database, Server as ServerRow, Tenant, Tx } from '@fusegate/prisma';
+import type { Database } from '@fusegate/prisma';
 import type { Target } from '@fusegate/sandbox';
 import { createMasker, manifestSchema, type Fault, type Manifest } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
-import { readRemote, type RemoteTarget } from '../remote/release.ts';
+import { readRemote, readSeen, type RemoteTarget } from '../remote/release.ts';
 import { readCredentials, type MissingCredential } from '../services/credentials.ts';
 import type { Services } from '../services/services.ts';
+import type { ServerRows } from './rows.ts';
 
 /** A server's active deployment, with what it takes to run it. */
 export interface Release {
@@ -48,28 +49,28 @@ async function loadScript(db: Database, tenantId: string, id: string): Promise<s
 /** Gives `previous` itself while nothing that a running isolate depends on has changed. */
 export async function loadRelease(
   { db, keyring, services }: ReleaseDeps,
-  tx: Tx,
-  { server, tenant, previous }: { server: ServerRow; tenant: Tenant; previous: Release | undefined },
+  { server, tenant, secretIds, certificate, remote: row }: ServerRows,
+  previous: Release | undefined,
 ): Promise<Release | undefined> {
   const { id: serverId, activeDeploymentId: id } = server;
   if (!id) return undefined;
   const allowHosts = hostsSchema.parse(server.egressHosts);
-  const ids = await tx.secret.findMany({ where: { serverId }, select: { id: true }, orderBy: { id: 'asc' } });
-  const certificate = await tx.clientCertificate.findFirst({ where: { serverId } });
-  const row = server.kind === 'remote' ? await tx.remote.findUniqueOrThrow({ where: { serverId } }) : undefined;
   // Database connections and an upstream's sessions depend on this alone, and so outlast a redeploy.
   const access = hash(
     'sha256',
-    JSON.stringify([ids, allowHosts, tenant.egressOpenings, certificate?.id, row?.version]),
+    JSON.stringify([secretIds, allowHosts, tenant.egressOpenings, certificate?.id, row?.version]),
   );
   const version = hash('sha256', id + access + (row?.seenDeploymentId ?? ''));
   if (previous?.target.version === version) return previous;
 
-  const deployment = await tx.deployment.findUniqueOrThrow({ where: { id }, select: { manifest: true, hash: true } });
+  const { deployment, rows, seen } = await db.asTenant(tenant.id, async (tx) => ({
+    deployment: await tx.deployment.findUniqueOrThrow({ where: { id }, select: { manifest: true, hash: true } }),
+    rows: secretIds.length > 0 ? await tx.secret.findMany({ where: { serverId } }) : [],
+    seen: row && (await readSeen(tx, row, id)),
+  }));
   const approved = manifestSchema.parse(JSON.parse(deployment.manifest));
-  const remote = row && (await readRemote(keyring, tx, { row, approved }));
+  const remote = row && readRemote(keyring, row, { approved, seen });
   const manifest = remote?.manifest ?? approved;
-  const rows = await tx.secret.findMany({ where: { serverId } });
   const { visible, sensitive, sealed, databases, missing } = readCredentials(keyring, { serverId, manifest, rows });
   sensitive.push(...(remote?.secrets ?? []));
   const mask = sensitive.length > 0 ? createMasker(sensitive) : undefined;

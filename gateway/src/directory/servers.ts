@@ -8,6 +8,7 @@ import { compileKillSwitches, type WhyClosed } from '../policy/kill-switches.ts'
 import { compileLimits, readLimit, type LimitsFor } from '../policy/limits.ts';
 import type { Member } from '../virtual/compose.ts';
 import { loadRelease, type Release, type ReleaseDeps } from './release.ts';
+import type { ReadRows } from './rows.ts';
 
 /** A policy, compiled. */
 interface Rules {
@@ -44,48 +45,41 @@ function compileRules(policyJson: string): Rules {
   return { policyJson, policy, dlp };
 }
 
-export function loadServer(
-  deps: ReleaseDeps,
+export async function loadServer(
+  deps: ReleaseDeps & { readRows: ReadRows },
   { tenantId, serverId }: { tenantId: string; serverId: string },
   previous: Server | undefined,
 ): Promise<Server | undefined> {
-  return deps.db.asTenant(tenantId, async (tx) => {
-    const row = await tx.server.findUnique({ where: { id: serverId } });
-    if (!row) return undefined;
-    const tenant = await tx.tenant.findUniqueOrThrow({ where: { id: tenantId } });
-    const switches = await tx.killSwitch.findMany({ where: { OR: [{ serverId }, { serverId: null }] } });
-    const policies = await tx.policy.findMany({ where: { subjectId: { in: [serverId, tenantId] } } });
-    const policyOf = (id: string): string => policies.find(({ subjectId }) => subjectId === id)?.json ?? '{}';
-    const capture = await tx.captureWindow.findUnique({ where: { serverId } });
-    const provider = await tx.accountProvider.findUnique({ where: { serverId } });
-    const release = await loadRelease(deps, tx, { server: row, tenant, previous: previous?.release });
+  const rows = await deps.readRows(tenantId, serverId);
+  if (!rows) return undefined;
+  const { server: row, tenant, switches, capture, provider } = rows;
+  const release = await loadRelease(deps, rows, previous?.release);
 
-    const { policyJson, policy, dlp } =
-      previous?.policyJson === policyOf(serverId) ? previous : compileRules(policyOf(serverId));
-    const ownLimitsFor = compileLimits(serverId, policy.limits);
-    const { limits: tenantLimits } = tenantLimitsSchema.parse(JSON.parse(policyOf(tenantId)));
-    const sharedLimits: Limit[] = [
-      ...readLimit('server', row),
-      ...readLimit('tenant', tenant),
-      ...tenantLimits.map((bound): Limit => ({ ...bound, scope: 'tenant', id: tenantId })),
-    ];
-    return {
-      id: serverId,
-      tenantId,
-      name: row.name,
-      kind: row.kind,
-      timeoutMs: row.timeoutMs,
-      release,
-      provider: provider && readProvider(provider),
-      catalog: previous && previous.release === release ? previous.catalog : createCatalog(release?.manifest),
-      toolSearch: row.toolSearch ? { isPinned: compilePatterns(row.pinnedTools) } : undefined,
-      policyJson,
-      policy,
-      dlp,
-      whyClosed: compileKillSwitches(tenant, row, switches),
-      limitsFor: (principalId, offer) => [...ownLimitsFor(principalId, offer), ...sharedLimits],
-      allowance: allowanceOf(tenantId),
-      captureUntilMs: capture?.until.getTime(),
-    };
-  });
+  const { policyJson, policy, dlp } =
+    previous?.policyJson === rows.policyJson ? previous : compileRules(rows.policyJson);
+  const ownLimitsFor = compileLimits(serverId, policy.limits);
+  const { limits: tenantLimits } = tenantLimitsSchema.parse(JSON.parse(rows.tenantPolicyJson));
+  const sharedLimits: Limit[] = [
+    ...readLimit('server', row),
+    ...readLimit('tenant', tenant),
+    ...tenantLimits.map((bound): Limit => ({ ...bound, scope: 'tenant', id: tenantId })),
+  ];
+  return {
+    id: serverId,
+    tenantId,
+    name: row.name,
+    kind: row.kind,
+    timeoutMs: row.timeoutMs,
+    release,
+    provider: provider ? readProvider(provider) : null,
+    catalog: previous && previous.release === release ? previous.catalog : createCatalog(release?.manifest),
+    toolSearch: row.toolSearch ? { isPinned: compilePatterns(row.pinnedTools) } : undefined,
+    policyJson,
+    policy,
+    dlp,
+    whyClosed: compileKillSwitches(tenant, row, switches),
+    limitsFor: (principalId, offer) => [...ownLimitsFor(principalId, offer), ...sharedLimits],
+    allowance: allowanceOf(tenantId),
+    captureUntilMs: capture?.until.getTime(),
+  };
 }

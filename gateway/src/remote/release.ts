@@ -11,16 +11,26 @@ export interface RemoteTarget extends Upstream {
   manifest: Manifest;
 }
 
-/** A remote server's address, the secrets in it, and what may be offered of its approved manifest. */
-export async function readRemote(
-  keyring: Keyring,
-  tx: Tx,
-  { row, approved }: { row: Remote; approved: Manifest },
-): Promise<{ address: Address; secrets: string[]; manifest: Manifest }> {
-  const address = openAddress(keyring, row);
-  const id = row.seenDeploymentId;
+type Seen = Manifest | 'as approved' | undefined;
+
+/** What the upstream offered at its last check. */
+export async function readSeen(tx: Tx, { seenDeploymentId: id }: Remote, approvedId: string): Promise<Seen> {
+  if (id === approvedId) return 'as approved';
   // An unapproved one is deleted when a newer one is seen, which is then announced.
   const seen = id && (await tx.deployment.findUnique({ where: { id }, select: { manifest: true } }));
-  const offered = seen ? manifestSchema.parse(JSON.parse(seen.manifest)) : undefined;
-  return { address, secrets: secretsOf(address), manifest: withhold(approved, offered) };
+  return seen ? manifestSchema.parse(JSON.parse(seen.manifest)) : undefined;
+}
+
+/** A remote server's address, the secrets in it, and what may be offered of its approved manifest. */
+export function readRemote(
+  keyring: Keyring,
+  row: Remote,
+  { approved, seen }: { approved: Manifest; seen: Seen },
+): { address: Address; secrets: string[]; manifest: Manifest } {
+  const address = openAddress(keyring, row);
+  return {
+    address,
+    secrets: secretsOf(address),
+    manifest: seen === 'as approved' ? approved : withhold(approved, seen),
+  };
 }

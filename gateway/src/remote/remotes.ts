@@ -9,7 +9,7 @@ import { INPUT_WAIT_MS } from '../protocol/request-state.ts';
 import { createHandover } from './handover.ts';
 import { LiveCall, type Leg } from './live-call.ts';
 import type { RemoteTarget } from './release.ts';
-import { createSessions } from './sessions.ts';
+import { createSessions, type SessionDeps } from './sessions.ts';
 
 /**
  * Open on one node, whether they run or wait for input. A principal's are counted for each server, so that an upstream
@@ -26,7 +26,7 @@ export interface Remotes {
   close(): void;
 }
 
-type RemotesDeps = Pick<Backends, 'handover' | 'jobs'> & Parameters<typeof createSessions>[0] & { keyring: Keyring };
+type RemotesDeps = Pick<Backends, 'handover' | 'jobs'> & SessionDeps & { keyring: Keyring };
 
 function toJson(answer: object): string {
   try {

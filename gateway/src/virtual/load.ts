@@ -1,10 +1,11 @@
 import { fitMembers, MAX_NESTING, membersSchema, type Log, type MemberSetting } from '@fusegate/platform';
 import type { Cache } from '../directory/cache.ts';
 import type { ReleaseDeps } from '../directory/release.ts';
+import type { ReadRows } from '../directory/rows.ts';
 import { loadServer, type Server } from '../directory/servers.ts';
 import { compose } from './compose.ts';
 
-type LoadDeps = ReleaseDeps & { servers: Cache<Server>; log: Log };
+type LoadDeps = ReleaseDeps & { servers: Cache<Server>; readRows: ReadRows; log: Log };
 
 interface Place {
   tenantId: string;

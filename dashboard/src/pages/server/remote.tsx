@@ -6,6 +6,7 @@ import { Opener } from '../../ui/dialog.tsx';
 import { Card, Notice, Warnings } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Chips, Facts, Status, Time } from '../../ui/text.tsx';
+import { ClientCertificate } from './client-certificate.tsx';
 import { ChangeRemote, type Remote } from './remote-form.tsx';
 
 const STATUSES = {
@@ -50,5 +51,16 @@ function Details({ remote }: { remote: Remote }): ReactNode {
 
 export function RemoteUpstream(): ReactNode {
   const query = useApi('GET /servers/{serverId}/remote', { serverId: useServer().id }, { refetchInterval: 5000 });
-  return <Loaded query={query}>{({ remote }) => remote && <Details remote={remote} />}</Loaded>;
+  return (
+    <Loaded query={query}>
+      {({ remote }) =>
+        remote && (
+          <>
+            <Details remote={remote} />
+            <ClientCertificate />
+          </>
+        )
+      }
+    </Loaded>
+  );
 }
