@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import { open } from 'node:fs/promises';
+import { resumeAfterRestore, type Resumed } from '@fusegate/control-plane';
+import type { RedisStore } from '@fusegate/platform';
+import { loadDatabase, requireKnownSchema, type Database, type Rows } from '@fusegate/prisma';
+import type { Config } from '../config.ts';
+import { openInstallation } from '../installation.ts';
+import { readGivenKeys } from '../keys/given.ts';
+import { readFrames, requireKey, type FrameReader } from './file.ts';
+import { endSchema, frameSchema, type Frame } from './frames.ts';
+import { openRedis, writeQuotas } from './in-redis.ts';
+
+const QUOTAS_AT_ONCE = 1000;
+
+export type Tokens = 'kept' | 'revoked';
+
+interface RestoreOptions {
+  distDir: string;
+  path: string;
+  /** Asked once the file is known to be good, and before anything changes. */
+  decide: (backupTime: string) => Promise<Tokens>;
+}
+
+async function* parseFrames(frames: FrameReader): AsyncGenerator<Frame> {
+  for await (const frame of frames.read()) yield frameSchema.parse(frame);
+}
+
+async function* rowsIn(frames: FrameReader): AsyncGenerator<Rows> {
+  for await (const frame of parseFrames(frames)) if (frame.type === 'rows') yield frame;
+}
+
+/** What was in Redis goes where embedded mode keeps it. The sealer passes over a batch that the snapshot has sealed. */
+async function loadFromRedisFrames({ unscoped }: Database, frames: FrameReader): Promise<void> {
+  for await (const frame of parseFrames(frames)) {
+    if (frame.type === 'rows') return;
+    if (frame.type === 'quotas') await unscoped.quotaUse.createMany({ data: frame.uses, skipDuplicates: true });
+    else
+      await unscoped.auditOutbox.createMany({
+        data: frame.batches.map((events) => ({ tenantId: frame.tenantId, events })),
+      });
+  }
+}
+
+async function moveQuotas({ unscoped }: Database, redis: RedisStore): Promise<void> {
+  for (let count = QUOTAS_AT_ONCE; count === QUOTAS_AT_ONCE;) {
+    const uses = await unscoped.quotaUse.findMany({ take: QUOTAS_AT_ONCE });
+    await writeQuotas(redis, uses);
+    ({ count } = await unscoped.quotaUse.deleteMany({ where: { key: { in: uses.map(({ key }) => key) } } }));
+  }
+}
+
+function describe(backupTime: string, choice: Tokens, { logs, tokens, connections }: Resumed): string {
+  return `Restored everything up to ${backupTime}. Start Fusegate with the same settings and master key.
+
+Audit logs with a signed break: ${logs}
+Tokens ${choice}: ${tokens}
+OAuth connections ${choice}: ${connections}
+Ended: sign-ins, reset links, invitations, and call approvals that were open.
+
+Whatever was taken away after that time is back. Go over members and their roles, access lists, passwords, secrets,
+policies, kill switches and suspensions${choice === 'kept' ? ', and revoke again each token that was revoked since' : ''}.`;
+}
+
+/** Resolves with what to tell the operator. */
+export async function restore(config: Config, { distDir, path, decide }: RestoreOptions): Promise<string> {
+  const { stores, dataDir } = config;
+  await using file = await open(path);
+  const given = await readGivenKeys(config);
+  const frames = await readFrames(file, given);
+  const contents = endSchema.parse(frames.last);
+  await requireKnownSchema(distDir, contents);
+  for (const keyId of contents.masterKeyIds) requireKey(keyId, given);
+  // The id names the installation's keys in Redis. Under a new one, nothing that the old life left there is ever read.
+  const id = randomUUID();
+  using redis = stores && (await openRedis(stores.redisUrl, id));
+  const tokens = await decide(contents.time);
+
+  async function finish(db: Database, foreignTables: string[]): Promise<string> {
+    await db.unscoped.installation.updateMany({ data: { id } });
+    const { keyring } = await openInstallation(db, config);
+    await loadFromRedisFrames(db, frames);
+    if (redis) await moveQuotas(db, redis);
+    const resumed = await resumeAfterRestore({ db, keyring, now: Date.now }, { backupTime: contents.time, tokens });
+    const notes = foreignTables.map((name) => `\nLeft out the table ${name}, which is not Fusegate's.`);
+    return describe(contents.time, tokens, resumed) + notes.join('');
+  }
+  const source = stores ? { url: stores.databaseUrl } : { dataDir };
+  return await loadDatabase({ distDir, source, onError: console.error }, { contents, rows: rowsIn(frames), finish });
+}
