@@ -155,7 +155,7 @@ export async function loadDatabase<Result>(options: DatabaseOptions, loader: Loa
       await applyMigrations(client, await readMigrations(distDir));
       return loader.finish(asDatabase(tx), foreignTables);
     },
-    { timeout: LONGEST_TIMER_MS },
+    { maxWait: LONGEST_TIMER_MS, timeout: LONGEST_TIMER_MS },
   );
   // Or else an embedded node would do this at its start, while calls wait.
   await client.query('VACUUM (FREEZE, ANALYZE)').catch(onError);

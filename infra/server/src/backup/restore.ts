@@ -76,7 +76,8 @@ export async function restore(config: Config, { distDir, path, decide }: Restore
   const tokens = await decide(contents.time);
 
   async function finish(db: Database, foreignTables: string[]): Promise<string> {
-    await db.unscoped.installation.updateMany({ data: { id } });
+    // A token that embedded mode generated must not open a production node.
+    await db.unscoped.installation.updateMany({ data: { id, ...(stores && { adminTokenDigest: null }) } });
     const { keyring } = await openInstallation(db, config);
     await loadFromRedisFrames(db, frames);
     if (redis) await moveQuotas(db, redis);
