@@ -54,11 +54,10 @@ export class Starts {
   }
 
   async load(target: Target): Promise<Start> {
-    const { tenantId } = target;
     const image = await this.#images?.load(target);
     if (image?.kind === 'snapshot') return { image, script: '' };
     const script = await target.loadScript();
-    if (!image) void this.#prepareLater({ tenantId, script, wanted: 'snapshot' });
+    if (!image) void this.#prepareLater(target, 'snapshot');
     return { image: image?.bytes.length ? image : undefined, script };
   }
 
@@ -68,7 +67,7 @@ export class Starts {
     this.#log.warn({ tenantId, serverId }, 'A snapshot failed to restore, so its connector starts from source');
     await this.#images?.discardSnapshot(target).catch((error: unknown) => this.#complain(error));
     const script = await target.loadScript();
-    void this.#prepareLater({ tenantId, script, wanted: 'codeCache' });
+    void this.#prepareLater(target, 'codeCache');
     return { image: undefined, script };
   }
 
@@ -88,18 +87,21 @@ export class Starts {
     return this.#images.kindOf(bundle) ? undefined : bundle;
   }
 
-  async #prepareLater(job: Job): Promise<void> {
-    const bundle = this.#lacking(job);
+  /** The script is read again at its turn: a new node may have thousands waiting, of a megabyte each. */
+  async #prepareLater(target: Target, wanted: ImageKind): Promise<void> {
+    const { tenantId, bundleHash } = target;
+    const bundle = { tenantId, bundleHash };
     const key = JSON.stringify(bundle);
-    if (!bundle || this.#queued.has(key)) return;
+    if (!this.#images || this.#images.kindOf(bundle) || this.#queued.has(key)) return;
     this.#queued.add(key);
     try {
-      await this.#takeTurn(job.tenantId, async () => {
+      await this.#takeTurn(tenantId, async () => {
+        const job = { tenantId, wanted, script: await target.loadScript() };
         using worker = this.#workers.startInBackground();
         await this.prepare(worker, job);
       });
     } catch (error) {
-      // The queue is full, or the node is shutting down. The next wake asks again.
+      // The queue is full, the script could not be read, or the node is shutting down. The next wake asks again.
       this.#log.debug({ err: error, ...bundle }, 'A snapshot was put off');
     } finally {
       this.#queued.delete(key);
