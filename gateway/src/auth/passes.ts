@@ -6,12 +6,12 @@ import type { Database } from '@fusegate/prisma';
 import type { FastifyInstance } from 'fastify';
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
-import { createCache } from '../directory/cache.ts';
+import { createCache, type Cache } from '../directory/cache.ts';
 import type { Pass } from './agent.ts';
 import { createGuessThrottle, type GuessThrottle } from './guessing.ts';
 import { createTrustLoader, KEYS_MS, type Trust } from './issuers.ts';
 import { verifyJwt } from './jwt.ts';
-import { loadAgentToken, loadOAuthToken } from './tokens.ts';
+import { createAgentTokenLoader, loadOAuthToken } from './tokens.ts';
 
 const MAX_JWT_CHARS = 16 * 1024;
 /** Of all the JWTs remembered, together. */
@@ -39,16 +39,16 @@ export async function createPasses(app: FastifyInstance, deps: PassesDeps): Prom
   await app.register(fastifyJwt, { secret: { public: () => Promise.reject(new Error('no key was named')) } });
   const jwtDeps = { ...deps, jwt: app.jwt };
   const throttle = createGuessThrottle(deps);
-  const tokensLoadedBy = (load: typeof loadAgentToken): ReturnType<typeof createCache<Pass>> =>
+  const tokensLoadedBy = (load: (digest: string) => Promise<Pass | undefined>): Cache<Pass> =>
     createCache<Pass>({
       maxEntries: 100_000,
-      load: (digest) => load(deps, digest),
+      load,
       dependsOn: (pass) => pass.dependsOn,
       now,
       log,
     });
-  const agentTokens = tokensLoadedBy(loadAgentToken);
-  const oauthTokens = tokensLoadedBy(loadOAuthToken);
+  const agentTokens = tokensLoadedBy(createAgentTokenLoader(deps));
+  const oauthTokens = tokensLoadedBy((digest) => loadOAuthToken(deps, digest));
   const trusts = createCache<Trust>({
     maxEntries: 20_000,
     load: createTrustLoader(deps),

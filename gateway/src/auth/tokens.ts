@@ -1,7 +1,7 @@
 // Reads the tokens that Fusegate itself issued. The cache reads one again every few seconds while it is in use,
 // which is when its last use is noted: the call path does nothing for that.
-import type { Log } from '@fusegate/platform';
-import type { Database } from '@fusegate/prisma';
+import { createBatcher, type Log } from '@fusegate/platform';
+import type { Database, Token } from '@fusegate/prisma';
 import * as z from 'zod';
 import { compileGrant } from '../policy/grants.ts';
 import { readLimit } from '../policy/limits.ts';
@@ -25,13 +25,9 @@ function noteUse(
   save({ lastUsedAt: new Date(now()) }).catch((err: unknown) => log.warn({ err }, "could not note a token's use"));
 }
 
-export async function loadAgentToken(deps: TokenDeps, digest: string): Promise<Pass | undefined> {
-  const { unscoped } = deps.db;
-  const token = await unscoped.token.findUnique({ where: { digest } });
-  if (token?.kind !== 'agent' || !token.serverId) return undefined;
-  const { id, name, tenantId, serverId, inUrl, lastUsedAt } = token;
+function toPass(token: Token, serverId: string): Pass {
+  const { id, name, tenantId, inUrl } = token;
   const endsAtMs = token.revokedAt ? 0 : (token.expiresAt?.getTime() ?? Infinity);
-  noteUse(deps, { lastUsedAt, endsAtMs }, (data) => unscoped.token.updateMany({ where: { id }, data }));
   const agent = {
     principal: { kind: 'token', id, name, tenantId } as const,
     serverId,
@@ -41,6 +37,25 @@ export async function loadAgentToken(deps: TokenDeps, digest: string): Promise<P
     limits: readLimit('token', token),
   };
   return { agent, endsAtMs, inUrl, isListed: true, dependsOn: [id] };
+}
+
+/** Tokens that are asked for together are read in one statement, and their use is noted in another. */
+export function createAgentTokenLoader(deps: TokenDeps): (digest: string) => Promise<Pass | undefined> {
+  const { unscoped } = deps.db;
+  const read = createBatcher((_, digests: string[]) => unscoped.token.findMany({ where: { digest: { in: digests } } }));
+  // It waits for no lock, so it cannot deadlock with a change to several tokens. The next read tries again.
+  const save = createBatcher(
+    (_, ids: string[]) => unscoped.$executeRaw`
+      UPDATE tokens SET last_used_at = ${new Date(deps.now())}
+      WHERE id IN (SELECT id FROM tokens WHERE id = ANY(${ids}::uuid[]) FOR NO KEY UPDATE SKIP LOCKED)`,
+  );
+  return async (digest) => {
+    const token = (await read('', digest).answer).find((row) => row.digest === digest);
+    if (token?.kind !== 'agent' || !token.serverId) return undefined;
+    const pass = toPass(token, token.serverId);
+    noteUse(deps, { lastUsedAt: token.lastUsedAt, endsAtMs: pass.endsAtMs }, () => save('', token.id).answer);
+    return pass;
+  };
 }
 
 /** A token for the admin API has no server, and finds nothing here. */
