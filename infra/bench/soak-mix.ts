@@ -112,7 +112,7 @@ export async function prepareMix(stack: Stack, outside: { backendUrl: string; up
     'remote calls': [10, () => ask(remote, ordersJob(5))],
     'virtual calls': [10, () => ask(virtual, call('changing_small', 'fine'))],
     'virtual lists': [2, () => ask(virtual, list('remote_find_orders'))],
-    searches: [5, () => ask(searched, call('search_tools', 'callWith', { query: `write ${randomUUID()}` }))],
+    searches: [3, () => ask(searched, call('search_tools', 'callWith', { query: `write ${randomUUID()}` }))],
     'calls through search': [5, () => ask(searched, call('call_read_only_tool', 'fine', { name: 'small' }))],
   };
 }
