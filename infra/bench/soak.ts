@@ -28,6 +28,8 @@ function startLoad(mix: Mix): Load {
   const timer = setInterval(() => {
     const seconds = (performance.now() - startedAtMs) / 1000;
     for (const kind of kinds) {
+      // What a stall has missed is dropped, so that the rate stays the stated one.
+      kind.begun = Math.max(kind.begun, Math.floor(kind.perSecond * (seconds - 1)));
       for (; kind.begun < kind.perSecond * seconds; kind.begun++) {
         const acting: Promise<unknown> = kind
           .act()
@@ -55,15 +57,16 @@ export async function run(): Promise<void> {
   await using opened = new AsyncDisposableStack();
   const stores = opened.adopt(await startServices(), (services) => services.stop());
   const redis = opened.adopt(new Redis(stores.redisUrl), (client) => client.disconnect());
-  const backend = opened.use(await startBackend(() => ((backend.requests.length = 0), 'from the backend')));
+  const backend = opened.use(await startBackend(() => 'from the backend'));
   const upstream = opened.use(await startPeer('sdk-1-sessions'));
   const stack = opened.use(await startStack({ stores, nodeFlags: PROBED, env: OPEN_LOOPBACK }));
   const load = opened.use(startLoad(await prepareMix(stack, { backendUrl: backend.url, upstreamUrl: upstream.url })));
 
+  const startedAtMs = performance.now();
   const rows: Record<string, object> = {};
   for (let minute = MINUTES_PER_ROW; minute <= MINUTES; minute += MINUTES_PER_ROW) {
     const samples: ReturnType<typeof readMemory>[] = [];
-    while (samples.length * SAMPLE_MS < MINUTES_PER_ROW * 60_000) {
+    while (samples.length === 0 || performance.now() - startedAtMs < minute * 60_000) {
       await sleep(SAMPLE_MS);
       samples.push(readMemory(stack.node));
     }
