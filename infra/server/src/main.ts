@@ -5,6 +5,7 @@ import { Command, Option } from 'commander';
 import { pino } from 'pino';
 import manifest from '../../../package.json' with { type: 'json' };
 import { reset, type ResetOptions } from './admin.ts';
+import { defineBackupCommands } from './backup/commands.ts';
 import { readConfig } from './config.ts';
 import { doctor } from './doctor/doctor.ts';
 import { drainOnSignal, untilAborted } from './drain.ts';
@@ -42,6 +43,7 @@ program
   .option('--email <address>', 'the account, where there are several operators')
   .addOption(new Option('--token', 'replace the generated operator token instead').conflicts('email'))
   .action(async (options: ResetOptions) => console.log(await reset(readConfig(process.env), distDir, options)));
+defineBackupCommands(program, distDir, () => readConfig(process.env));
 
 try {
   await program.parseAsync();
