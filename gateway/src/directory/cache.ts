@@ -1,5 +1,6 @@
 // Keeps database reads off the call path. A change is pushed as a notice; if the notice is lost, the entry is
 // at most FRESH_MS old. While the database is down, known entries keep answering for OUTAGE_MS.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { unavailable, type Log } from '@fusegate/platform';
 import { LRUCache } from 'lru-cache';
 
@@ -7,6 +8,8 @@ export const FRESH_MS = 5000;
 export const OUTAGE_MS = 15 * 60_000;
 /** An entry in use is renewed from this age on, so that no call waits for it. */
 const RENEW_AFTER_MS = FRESH_MS / 2;
+/** A database that hangs is down too. This ends before the entry does, so that no call waits to find that out. */
+const SLOW_MS = 2000;
 /** Lookups under way at once. Past this, a flood of made-up tokens is refused rather than queued. */
 const MAX_LOADING = 2000;
 
@@ -15,6 +18,13 @@ interface Entry<Value> {
   loadedAtMs: number;
   /** When its last renewal failed. */
   failedAtMs?: number;
+}
+
+interface Reading<Value> {
+  result: Promise<Value | undefined>;
+  noticed: Set<string>;
+  /** Resolves after SLOW_MS, for a key that has an entry to fall back on. */
+  late: Promise<void> | undefined;
 }
 
 interface CacheOptions<Value> {
@@ -49,7 +59,7 @@ export function createCache<Value>(options: CacheOptions<Value>): Cache<Value> {
       }
     },
   });
-  const loading = new Map<string, { result: Promise<Value | undefined>; noticed: Set<string> }>();
+  const loading = new Map<string, Reading<Value>>();
 
   async function read(key: string, noticed: Set<string>): Promise<Value | undefined> {
     const loadedAtMs = now();
@@ -79,14 +89,28 @@ export function createCache<Value>(options: CacheOptions<Value>): Cache<Value> {
     }
   }
 
+  /** The entry is looked up anew for each caller, since a notice may have outdated it during the read. */
+  function resultOf(key: string, reading: Reading<Value>): Promise<Value | undefined> {
+    const { result, late } = reading;
+    if (!late) return result;
+    const kept = late.then(() => {
+      const entry = loading.get(key) === reading ? entries.peek(key) : undefined;
+      if (!entry || now() - entry.loadedAtMs > OUTAGE_MS) return result;
+      entry.failedAtMs = now();
+      return entry.value;
+    });
+    return Promise.race([result, kept]);
+  }
+
   function load(key: string): Promise<Value | undefined> {
     const underWay = loading.get(key);
-    if (underWay) return underWay.result;
+    if (underWay) return resultOf(key, underWay);
     if (loading.size >= MAX_LOADING && !entries.has(key)) return Promise.reject(unavailable('The gateway is busy.'));
     const noticed = new Set<string>();
-    const result = readOrKeep(key, noticed);
-    loading.set(key, { result, noticed });
-    return result;
+    const late = entries.has(key) ? sleep(SLOW_MS, undefined, { ref: false }) : undefined;
+    const reading = { result: readOrKeep(key, noticed), noticed, late };
+    loading.set(key, reading);
+    return resultOf(key, reading);
   }
 
   return {
