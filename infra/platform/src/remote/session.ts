@@ -31,6 +31,8 @@ const NEVER_MS = 2 ** 31 - 1;
 
 export interface Upstream extends Address {
   network: EgressPolicy;
+  /** Aborts, with a Fault, when its headers may no longer be used. */
+  ended?: AbortSignal;
 }
 
 interface SessionOptions {
@@ -65,11 +67,15 @@ export class Session {
   /** In the order that they began. */
   readonly #errands = new Set<Errand>();
   readonly #network: EgressPolicy;
+  readonly #ended: AbortSignal | undefined;
   #headers: Address['headers'];
   #isRetired = false;
 
-  constructor(egress: Egress, { url, headers, network }: Upstream, options: SessionOptions) {
+  constructor(egress: Egress, { url, headers, network, ended }: Upstream, options: SessionOptions) {
     const { capabilities, onListChanged, onLog } = options;
+    ended?.throwIfAborted();
+    ended?.addEventListener('abort', this.#onEnded);
+    this.#ended = ended;
     const flood = new AbortController();
     flood.signal.addEventListener('abort', () => this.retire());
     this.#network = network;
@@ -146,6 +152,11 @@ export class Session {
     }
   }
 
+  readonly #onEnded = (): void => {
+    for (const errand of this.#errands) errand.fail(this.#ended?.reason);
+    this.retire();
+  };
+
   /** Many servers send a call's requests and logs on the session's own stream, which names no call. */
   #addressee(): Errand | undefined {
     return currentErrand.getStore() ?? [...this.#errands].at(-1);
@@ -191,6 +202,7 @@ export class Session {
   }
 
   #close(): void {
+    this.#ended?.removeEventListener('abort', this.#onEnded);
     const farewell = currentErrand.run(undefined, () => this.#transport.terminateSession()).catch(() => {});
     void Promise.race([farewell, sleep(FAREWELL_MS, undefined, { ref: false })]).then(() => this.#transport.close());
   }
