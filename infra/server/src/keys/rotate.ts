@@ -23,6 +23,7 @@ export interface Rotation {
 
 /** Makes the first of the given keys the current one, unless it is. */
 async function switchKey(unscoped: Tx, given: GivenKey[]): Promise<void> {
+  await unscoped.$executeRaw`SELECT FROM installation FOR UPDATE`;
   const old = requireKeys(await lockKeyState(unscoped), given);
   const [next = old] = given;
   if (next.id === old.id) return;

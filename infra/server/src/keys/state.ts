@@ -33,7 +33,7 @@ export function argumentsKeyPlace(keyId: string): Parameters<Keyring['encrypt']>
 export async function lockKeyState(unscoped: Tx): Promise<KeyState<FormerMasterKey>> {
   const [{ check }] = await unscoped.$queryRaw<
     [{ check: string }]
-  >`SELECT key_check AS check FROM installation FOR UPDATE`;
+  >`SELECT key_check AS check FROM installation FOR SHARE`;
   return {
     currentId: keyIdOf(check),
     former: await unscoped.formerMasterKey.findMany({ orderBy: { replacedAt: 'desc' } }),

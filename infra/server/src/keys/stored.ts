@@ -19,6 +19,8 @@ interface Holder {
   asBytes: Prisma.Sql;
   fromBytes: Prisma.Sql;
   isUnderKey: Prisma.Sql;
+  /** Keeps one statement to a few megabytes. */
+  rowsPerStep: number;
   replace(value: Buffer, renew: (ciphertext: Buffer) => Buffer): Buffer;
 }
 
@@ -36,6 +38,7 @@ function capturesUnder(prefix: Buffer): Holder {
     asBytes: Prisma.sql`convert_to(lines, 'UTF8')`,
     fromBytes: Prisma.sql`convert_from(change.new_value, 'UTF8')`,
     isUnderKey: Prisma.sql`lane = 'captures' AND strpos(lines, ${`"sealed":"${start}`}) > 0`,
+    rowsPerStep: 8,
     replace: (value, renew) => Buffer.from(renewAll(value.toString(), renew)),
   };
 }
@@ -54,6 +57,7 @@ async function listHolders(db: Database, keyId: string): Promise<Holder[]> {
     asBytes: Prisma.raw(column),
     fromBytes: Prisma.sql`change.new_value`,
     isUnderKey: Prisma.sql`substring(${Prisma.raw(column)} FOR ${prefix.length}::int) = ${prefix}`,
+    rowsPerStep: 200,
     replace: (value, renew) => renew(value),
   }));
   return [...holders.filter(({ name }) => !PLAIN_COLUMNS.includes(name)), capturesUnder(prefix)];
@@ -71,16 +75,27 @@ export async function countUnder(db: Database, keyId: string): Promise<Record<st
   return counts;
 }
 
-async function renewPages(
+async function* findRows(db: Database, { table, isUnderKey, rowsPerStep }: Holder): AsyncGenerator<string[]> {
+  const [{ pages }] = await db.unscoped.$queryRaw<[{ pages: number }]>`
+    SELECT (pg_relation_size(${table.text}::text::regclass) / current_setting('block_size')::int)::int AS pages`;
+  for (let page = 0; page < pages; page += PAGES_PER_STEP) {
+    const rows = await db.unscoped.$queryRaw<{ at: string }[]>`
+      SELECT ctid::text AS at FROM ${table}
+      WHERE ctid >= ${`(${page},0)`}::text::tid AND ctid < ${`(${page + PAGES_PER_STEP},0)`}::text::tid AND ${isUnderKey}`;
+    while (rows.length > 0) yield rows.splice(0, rowsPerStep).map(({ at }) => at);
+  }
+}
+
+async function renewRows(
   db: Database,
   holder: Holder,
-  page: number,
+  ctids: string[],
   renew: (ciphertext: Buffer) => Buffer,
 ): Promise<number> {
   const { table, column, asBytes, fromBytes, isUnderKey } = holder;
+  const isChosen = Prisma.sql`ctid = ANY(${ctids}::text[]::tid[])`;
   const rows = await db.unscoped.$queryRaw<{ at: string; value: Uint8Array }[]>`
-    SELECT ctid::text AS at, ${asBytes} AS value FROM ${table}
-    WHERE ctid >= ${`(${page},0)`}::text::tid AND ctid < ${`(${page + PAGES_PER_STEP},0)`}::text::tid AND ${isUnderKey}`;
+    SELECT ctid::text AS at, ${asBytes} AS value FROM ${table} WHERE ${isChosen} AND ${isUnderKey}`;
   const changes = rows.flatMap(({ at, value }) => {
     const old = Buffer.from(value);
     const renewed = holder.replace(old, renew);
@@ -88,7 +103,7 @@ async function renewPages(
   });
   if (changes.length === 0) return 0;
   // A row that someone has locked is left for the next pass: waiting for it could deadlock with their transaction.
-  const free = Prisma.sql`SELECT ctid FROM ${table} WHERE ctid = ANY(${rows.map(({ at }) => at)}::text[]::tid[]) FOR NO KEY UPDATE SKIP LOCKED`;
+  const free = Prisma.sql`SELECT ctid FROM ${table} WHERE ${isChosen} FOR NO KEY UPDATE SKIP LOCKED`;
   return db.unscoped.$executeRaw`
     UPDATE ${table} SET ${column} = ${fromBytes} FROM (VALUES ${Prisma.join(changes)}) AS change (at, old_value, new_value)
     WHERE ctid = ANY(ARRAY(${free})) AND ctid = change.at AND ${asBytes} = change.old_value`;
@@ -106,9 +121,7 @@ export async function reencrypt(db: Database, from: MasterKey, to: MasterKey): P
   }
   let changed = 0;
   for (const holder of await listHolders(db, from.id)) {
-    const [{ pages }] = await db.unscoped.$queryRaw<[{ pages: number }]>`
-      SELECT (pg_relation_size(${holder.table.text}::text::regclass) / current_setting('block_size')::int)::int AS pages`;
-    for (let page = 0; page < pages; page += PAGES_PER_STEP) changed += await renewPages(db, holder, page, renew);
+    for await (const ctids of findRows(db, holder)) changed += await renewRows(db, holder, ctids, renew);
   }
   return changed;
 }
