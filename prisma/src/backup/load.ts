@@ -119,7 +119,9 @@ function asDatabase(tx: Tx): Database {
     unscoped: tx as PrismaClient,
     asTenant: (_tenantId, work) => work(tx),
     asTenantInSql: (_tenantId, work) => work(tx),
-    appendOutbox: async (tenantId, events) => void (await tx.auditOutbox.createMany({ data: { tenantId, events } })),
+    async appendOutbox(tenantId, events) {
+      await tx.auditOutbox.createMany({ data: { tenantId, events } });
+    },
     async ping() {},
     async close() {},
   };

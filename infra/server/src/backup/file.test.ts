@@ -20,10 +20,13 @@ async function write(values) {
   return readFileSync(path);
 }
 
-async function expectRefused(bytes) {
+async function isRefused(bytes) {
   writeFileSync(path, bytes);
   await using file = await open(path);
-  await expect(readFrames(file, [master])).rejects.toMatchObject({ code: expect.stringMatching(/^bad_/) });
+  return await readFrames(file, [master]).then(
+    () => false,
+    (error) => error.code.startsWith('bad_'),
+  );
 }
 
 test('any frames come back as they were written', async () => {
@@ -40,10 +43,10 @@ test('any frames come back as they were written', async () => {
 test('a file that is cut at any byte, changed in any byte or added to is refused', async () => {
   const bytes = await write([['a'], ['b']]);
   for (let at = 0; at < bytes.length; at++) {
-    await expectRefused(bytes.subarray(0, at));
-    await expectRefused(Buffer.from(bytes).fill(bytes[at] ^ 1, at, at + 1));
+    expect(await isRefused(bytes.subarray(0, at))).toBe(true);
+    expect(await isRefused(Buffer.from(bytes).fill(bytes[at] ^ 1, at, at + 1))).toBe(true);
   }
-  await expectRefused(Buffer.concat([bytes, Buffer.of(0)]));
+  expect(await isRefused(Buffer.concat([bytes, Buffer.of(0)]))).toBe(true);
 });
 
 test('frames that are swapped, dropped or taken from another backup are refused', async () => {
@@ -54,5 +57,6 @@ test('frames that are swapped, dropped or taken from another backup are refused'
   }
   const [header, a, b, end] = split(await write([['a'], ['b']]));
   const [, other] = split(await write([['a'], ['b']]));
-  for (const frames of [[b, a], [a], [other, b]]) await expectRefused(Buffer.concat([header, ...frames, end]));
+  for (const frames of [[b, a], [a], [other, b]])
+    expect(await isRefused(Buffer.concat([header, ...frames, end]))).toBe(true);
 });
