@@ -52,7 +52,11 @@ function install(t, name, ...args) {
 
 /** Resolves with what it printed until it was ready. */
 function start(t, folder) {
-  const options = { cwd: folder, env: { ...env, FUSEGATE_PORT: '0' }, stdio: ['ignore', 'pipe', 'inherit'] };
+  const options = {
+    cwd: folder,
+    env: { ...env, FUSEGATE_PORT: '0', FUSEGATE_LOG_LEVEL: 'warn' },
+    stdio: ['ignore', 'pipe', 'inherit'],
+  };
   const child = spawn(join(folder, 'node_modules/.bin/fusegate'), ['start'], options);
   const closed = once(child, 'close');
   t.after(async () => {
@@ -99,5 +103,5 @@ await test(`on Node ${process.versions.node}, from the tarball of a bare clone, 
 });
 
 await test(`on Node ${process.versions.node}, from a git URL`, async (t) => {
-  await use(t, install(t, 'from-git', `git+${pathToFileURL(clone)}`));
+  await use(t, install(t, 'from-git', `git+${pathToFileURL(clone).href}`));
 });

@@ -93,13 +93,14 @@ describe.runIf(canJail)('the jail', () => {
     }
   });
 
-  test('lets the worker inside it be reniced', async () => {
+  test('lets the worker inside it be reniced', async ({ skip }) => {
     await using jailed = startSandbox();
     const target = targetOf(scriptOf('for (;;);'));
     jailed.call(target).catch(() => {});
     await until(() => expect(getPriority(jailed.workerPidOf(target))).toBeGreaterThanOrEqual(10));
     const session = `/proc/${jailed.workerPidOf(target)}/autogroup`;
-    if (existsSync(session)) await until(() => expect(readFileSync(session, 'utf8')).toMatch(/nice 1\d/));
+    skip(!existsSync(session), 'This kernel does not schedule by session.');
+    await until(() => expect(readFileSync(session, 'utf8')).toMatch(/nice 1\d/));
   });
 
   test('holds workers that make snapshots, serve, fetch, meet their limits and end', async () => {

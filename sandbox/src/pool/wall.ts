@@ -87,8 +87,9 @@ export async function probeWall(): Promise<string | undefined> {
   if (process.platform !== 'linux') return 'bubblewrap runs only on Linux.';
   if (!findBubblewrap()) return 'bwrap is not on the PATH. Install the bubblewrap package, 0.8 or later.';
   const child = createJail([])(['--eval', 'process.memoryUsage.rss()']);
-  using _deadline = setTimeout(() => killWorker(child), PROBE_TIMEOUT_MS);
+  const deadline = setTimeout(() => killWorker(child), PROBE_TIMEOUT_MS);
   const [[code, signal], stderr] = await Promise.all([once(child, 'close'), text(child.stderr)]);
+  clearTimeout(deadline);
   if (code === 0) return undefined;
   const [complaint] = stderr.trim().split('\n');
   return complaint ? `"${complaint}" ${adviseOn(complaint)}` : `Its trial run ended with ${signal ?? code}.`;
