@@ -464,6 +464,15 @@ describe('a remote server', () => {
     expect(await admin.ask()).toMatch(/^account_required/);
   });
 
+  test('has its running call stopped when the account is disconnected', async () => {
+    const settings = { onCall: async () => {} };
+    await using upstream = await startNotesServer(provider, settings);
+    const admin = await connectAdmin(await front(upstream));
+    const [{ id }] = bodyOf(await admin.api('GET', '/me/accounts')).items;
+    settings.onCall = () => admin.api('DELETE', `/me/accounts/${id}`).then(() => new Promise(() => {}));
+    expect(await admin.ask()).toMatch(/^account_required: .*disconnected.*may have had its effect/);
+  });
+
   test('gets no token at a new URL', async () => {
     await using upstream = await startNotesServer(provider);
     await using thief = await startNotesServer(provider, { isOpen: true });

@@ -74,6 +74,7 @@ function withOwnHeader(shared: Release, { accounts, provider, account }: Acting,
     upstream: {
       ...upstream,
       version: `${upstream.version} ${row.id}`,
+      ended: accounts.endOf(account),
       headers: { ...upstream.headers, authorization: `Bearer ${tokens.access}` },
     },
     mask: maskSecrets ? (text) => maskSecrets(maskTokens(text)) : maskTokens,
