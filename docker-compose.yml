@@ -25,6 +25,7 @@ services:
       dockerfile: infra/Dockerfile
     environment:
       FUSEGATE_MASTER_KEY: ${FUSEGATE_MASTER_KEY:?make one with openssl rand -base64 32}
+      FUSEGATE_PREVIOUS_MASTER_KEY:
       FUSEGATE_ADMIN_TOKEN: ${FUSEGATE_ADMIN_TOKEN:?make one with openssl rand -hex 32}
       FUSEGATE_PUBLIC_URL: https://${FUSEGATE_DOMAIN:?the name that clients will use, such as mcp.example.com}
       FUSEGATE_TRUSTED_PROXIES: *proxy
