@@ -4,7 +4,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { FRESH_MS } from '../../gateway/src/directory/cache.ts';
 import { hang, killAll } from '../e2e/hang.ts';
 import { bodyOf, send } from '../e2e/http.ts';
-import type { Service } from '../e2e/services.ts';
 import type { Balancer } from './balancer.ts';
 import type { Call, Load, Told } from './load.ts';
 import type { Node, Site } from './site.ts';
@@ -31,7 +30,11 @@ export interface Drill {
 }
 
 /** Takes a process away until the result is disposed of. */
-type Fail = (target: Pick<Service, 'pid' | 'stop' | 'start'>) => Promise<AsyncDisposable>;
+type Fail = (target: {
+  pid(): number;
+  stop(signal: 'SIGKILL'): Promise<unknown>;
+  start(): Promise<void>;
+}) => Promise<AsyncDisposableStack>;
 
 const FAILURES: [how: string, fail: Fail][] = [
   [
@@ -39,14 +42,17 @@ const FAILURES: [how: string, fail: Fail][] = [
     async (target) => {
       killAll(target.pid());
       await target.stop('SIGKILL');
-      return { [Symbol.asyncDispose]: () => target.start() };
+      const away = new AsyncDisposableStack();
+      away.defer(() => target.start());
+      return away;
     },
   ],
   [
     'hung',
     async (target) => {
-      const hung = hang(target.pid());
-      return { [Symbol.asyncDispose]: async () => hung[Symbol.dispose]() };
+      const away = new AsyncDisposableStack();
+      away.use(hang(target.pid()));
+      return away;
     },
   ],
 ];
@@ -61,24 +67,24 @@ function loseRedis(how: string, fail: Fail): Drill {
     name: `redis-${how}`,
     allows: () => ['refused', 'unknown'],
     async run({ services, nodes, load }) {
-      {
-        // With the sealers held up, Redis has the only copy of some answered calls' events.
-        using held = new DisposableStack();
-        held.use(hang(services.postgres.pid()));
-        await load.untilServed();
-        await using _away = await fail(services.redis);
-        held.dispose();
+      // With the sealers held up, Redis has the only copy of some answered calls' events.
+      using held = new DisposableStack();
+      held.use(hang(services.postgres.pid()));
+      await load.untilServed();
+      await using away = await fail(services.redis);
+      held.dispose();
 
-        const from = load.calls.length;
-        await load.untilEach(
-          'calls are refused at once',
-          ({ told, tookMs = 0 }) => told === 'refused' && tookMs < PROMPT_MS,
-        );
-        await expectStatus(nodes, '/readyz', 503);
-        await expectStatus(nodes, '/healthz', 200);
-        const unrefused = load.calls.slice(from).find(({ told }) => told && told !== 'refused');
-        assert(!unrefused, `a call without Redis was not refused: ${unrefused?.text}`);
-      }
+      const from = load.calls.length;
+      await load.untilEach(
+        'calls are refused at once',
+        ({ told, tookMs = 0 }) => told === 'refused' && tookMs < PROMPT_MS,
+      );
+      await expectStatus(nodes, '/readyz', 503);
+      await expectStatus(nodes, '/healthz', 200);
+      const unrefused = load.calls.slice(from).find(({ told }) => told && told !== 'refused');
+      assert(!unrefused, `a call without Redis was not refused: ${unrefused?.text}`);
+
+      await away.disposeAsync();
       const recoveryMs = await load.untilServed();
       await expectStatus(nodes, '/readyz', 200);
       return recoveryMs;
@@ -91,17 +97,17 @@ function losePostgres(how: string, fail: Fail): Drill {
     name: `postgres-${how}`,
     allows: () => [],
     async run({ services, nodes, stack, load, untilSealed }) {
-      {
-        const from = load.calls.length;
-        await using _away = await fail(services.postgres);
-        await sleep(OUTAGE_MS);
-        await load.untilServed();
-        await expectStatus(nodes, '/readyz', 200);
-        const slowestMs = Math.max(
-          ...load.calls.slice(from).map(({ sentAtMs, tookMs }) => tookMs ?? performance.now() - sentAtMs),
-        );
-        assert(slowestMs < OUTAGE_MS, `a call waited ${Math.round(slowestMs)} ms for the database`);
-      }
+      const from = load.calls.length;
+      await using away = await fail(services.postgres);
+      await sleep(OUTAGE_MS);
+      await load.untilServed();
+      await expectStatus(nodes, '/readyz', 200);
+      const slowestMs = Math.max(
+        ...load.calls.slice(from).map(({ sentAtMs, tookMs }) => tookMs ?? performance.now() - sentAtMs),
+      );
+      assert(slowestMs < OUTAGE_MS, `a call waited ${Math.round(slowestMs)} ms for the database`);
+
+      await away.disposeAsync();
       const isWritable = async (): Promise<unknown> => bodyOf(await stack.api('POST', '/tenants', { name: 'later' }));
       return Math.max(...(await Promise.all([untilSealed(), until('the admin API takes a change', isWritable)])));
     },
@@ -124,7 +130,9 @@ function loseWorker(how: string): Drill {
     async run({ nodes: [node], servers: [server], load, untilRunning }) {
       const pid = findWorker(node, server.tenantId);
       await untilRunning(server, node.url);
-      using _hung = how === 'hung' ? hang(pid) : void killAll(pid);
+      using away = new DisposableStack();
+      if (how === 'hung') away.use(hang(pid));
+      else killAll(pid);
       const recoveryMs = await load.untilServed();
       assert(
         load.calls.some(({ told }) => told === 'unknown'),
@@ -142,14 +150,8 @@ function loseNode(how: string, fail: Fail): Drill {
       via !== nodes[1].url ? [] : how === 'hung' ? ['refused', 'unknown'] : ['lost', 'refused'],
     async run({ nodes: [survivor, node], servers: [server], load, untilRunning, untilSealed }) {
       await untilRunning(server, node.url);
-      await using away = new AsyncDisposableStack();
-      away.use(
-        await fail({
-          pid: () => node.process.pid,
-          stop: async (signal) => void (await node.process.stop(signal)),
-          start: node.startAgain,
-        }),
-      );
+      const { process, startAgain: start } = node;
+      await using away = await fail({ pid: () => process.pid, stop: (signal) => process.stop(signal), start });
       // A node that hangs may hold a tenant's head, which PostgreSQL takes from it only after a minute.
       await (how === 'hung' ? sleep(OUTAGE_MS) : untilSealed());
       await load.untilServed({ via: survivor.url });

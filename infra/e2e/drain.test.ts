@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { McpServer } from '@modelcontextprotocol/server';
-import { afterAll, afterEach, expect, test } from 'vitest';
+import { afterAll, afterEach, expect, onTestFinished, test } from 'vitest';
 import { withTools } from './bundles.ts';
 import { send } from './http.ts';
 import { startBackend } from './loopback.ts';
@@ -142,7 +142,8 @@ test('through the delay it is not ready but serves, and only a second signal cut
 
   const call = callSlow(server);
   await untilHeld(1);
-  using _impatience = setInterval(() => void stack.node.stop(), 1200);
+  const again = setInterval(() => void stack.node.stop(), 1200);
+  onTestFinished(() => clearInterval(again));
   expect((await call).body.result.content[0].text).toMatch(/^outcome_unknown/);
   await exited;
 });

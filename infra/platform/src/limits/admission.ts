@@ -83,6 +83,8 @@ export function createAdmission(store: LimitStore): Admission {
       return answer.then(({ admitted, refusal }) => (index < admitted ? undefined : refusal));
     },
     release: (gate) => running.change(gate, -1),
-    returnAdvances: async () => void (await advances?.giveAllBack()),
+    async returnAdvances() {
+      await advances?.giveAllBack();
+    },
   };
 }

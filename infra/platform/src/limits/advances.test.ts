@@ -1,9 +1,9 @@
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { createAdvances } from './advances.ts';
 
 test('a node that stops gives back what it has not spent, once, and spends no more', async () => {
   vi.useFakeTimers();
-  using _timers = { [Symbol.dispose]: () => vi.useRealTimers() };
+  onTestFinished(() => void vi.useRealTimers());
   const givenBack = [];
   const advances = createAdvances(async (_gate, { count }) => givenBack.push(count));
   advances.keep('key', { tenantId: 'acme', limits: [] }, { count: 20, stamp: 1 }, performance.now());
