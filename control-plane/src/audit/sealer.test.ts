@@ -30,3 +30,21 @@ test('a busy tenant and many quiet ones do not wait for each other', async () =>
   const head = await db.unscoped.auditHead.findUnique({ where: { tenantId: busy } });
   expect(Number(head.seq)).toBe(sealed.filter((tenantId) => tenantId === busy).length);
 });
+
+test('stopping seals every page that waits', async () => {
+  await using db = await openTestDatabase();
+  const tenantId = randomUUID();
+  await db.unscoped.auditHead.create({ data: { tenantId, hash: GENESIS_HASH } });
+  let pages = 5;
+  const stream = {
+    pendingTenants: async () => (pages > 0 ? [tenantId] : []),
+    read: async () => ({
+      batches: [formatEvent({ type: 'test', tenantId })],
+      isFull: pages > 1,
+      acknowledge: async () => void pages--,
+    }),
+  };
+
+  await startSealer({ db, auditStreams: [stream], log: pino({ enabled: false }) }).stop();
+  expect(pages).toBe(0);
+});

@@ -26,6 +26,7 @@ export function startSealer(deps: SealDeps & { log: Log }): Sealer {
   const behind = new Map<string, Promise<void>>();
   const inTurn = pLimit(1);
   let hasFailed = false;
+  let untilMs = Infinity;
 
   /** One stream or tenant that fails holds up no other. */
   function failed(err: unknown): void {
@@ -36,7 +37,7 @@ export function startSealer(deps: SealDeps & { log: Log }): Sealer {
   const seal = (tenantId: string): Promise<boolean | void> => sealPage(deps, tenantId, 'skip').catch(failed);
 
   async function sealBacklog(tenantId: string): Promise<void> {
-    while (await inTurn(() => !signal.aborted && seal(tenantId)));
+    while (await inTurn(() => performance.now() < untilMs && seal(tenantId)));
     behind.delete(tenantId);
   }
 
@@ -56,11 +57,13 @@ export function startSealer(deps: SealDeps & { log: Log }): Sealer {
     while (!signal.aborted) await sleep(await sealRound(), undefined, { signal }).catch(() => {});
     await Promise.all(behind.values());
     await sealRound();
+    await Promise.all(behind.values());
   }
 
   const running = run();
   return {
     stop() {
+      untilMs = performance.now() + LAST_ROUNDS_MS;
       stopping.abort();
       return running;
     },
