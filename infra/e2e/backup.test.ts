@@ -89,6 +89,8 @@ describe.each(DIRECTIONS)('a backup of $from mode, taken under load', ({ from, t
     await loading;
 
     approvedRun = await guarded.call('vault_note', { n: 0 });
+    // An export seals what waits, so that the old history goes on past the backup.
+    await stack.events(tenantId);
     witnesses = [early, await api('GET', `/tenants/${tenantId}/audit/checkpoint`)];
     // Left behind in Redis, where production mode has it.
     await vault.call('vault_note', { n: -1 });
