@@ -12,8 +12,8 @@ const start = (key = masterKey, now = Date.now) => createIdentity({ keyring: cre
 const tokenOf = ({ authorization }) => authorization.replace('Bearer ', '');
 
 test("a token verifies against any node's keys, for its own server and installation only", async () => {
-  const token = tokenOf(await (await start()).headersFor(principal, server));
-  const { jwks } = await start();
+  const token = tokenOf(start().headersFor(principal, server));
+  const { jwks } = start();
   const verify = (keys, id) =>
     jwtVerify(token, createLocalJWKSet(keys), { issuer: publicUrl, audience: `${publicUrl}/mcp/${id}` });
 
@@ -22,12 +22,12 @@ test("a token verifies against any node's keys, for its own server and installat
   expect(JSON.stringify(payload)).not.toContain('private');
   expect(jwks.keys[0]).not.toHaveProperty('d');
   await expect(verify(jwks, 's2')).rejects.toThrow('aud');
-  await expect(verify((await start(randomBytes(32))).jwks, 's1')).rejects.toThrow('no applicable key');
+  await expect(verify(start(randomBytes(32)).jwks, 's1')).rejects.toThrow('no applicable key');
 });
 
 test('a token is reused until it is old or a claim changes, and outlasts the last call that gets it', async () => {
   let nowMs = 1_800_000_000_000;
-  const identity = await start(masterKey, () => nowMs);
+  const identity = start(masterKey, () => nowMs);
   const first = await identity.headersFor(principal, server);
   nowMs += REUSE_MS - 1;
   expect(identity.headersFor({ ...principal }, server)).toBe(first);

@@ -18,7 +18,8 @@ test('a release runs on a schema that has only gained, and refuses one that shut
   const store = serverUrl
     ? await openPostgres(await createDatabase(serverUrl), onError)
     : await openEmbedded({ distDir, dataDir: join(folder.path, 'data'), onError });
-  await using _closing = { [Symbol.asyncDispose]: () => store.close() };
+  await using opened = new AsyncDisposableStack();
+  opened.defer(() => store.close());
   await mkdir(join(folder.path, 'prisma'));
 
   async function runRelease(later) {

@@ -8,8 +8,8 @@ import { deriveKeys } from './master-key.ts';
 const [old, fresh] = [deriveKeys(randomBytes(32)), deriveKeys(randomBytes(32))];
 const place = { tenantId: 't', serverId: 's', name: 'KEY' };
 
-test('a value that is encrypted anew opens in its own place under the new key, and nowhere else', () => {
-  const property = fc.property(fc.string({ unit: 'grapheme' }), (value) => {
+test('a value that is encrypted anew opens in its own place under the new key, and nowhere else', async () => {
+  const property = fc.asyncProperty(fc.string({ unit: 'grapheme' }), async (value) => {
     const before = keyringOf(old).encrypt(place, value);
     const after = reseal(before, old, fresh);
     expect(after).toHaveLength(before.length);
@@ -21,7 +21,7 @@ test('a value that is encrypted anew opens in its own place under the new key, a
     const relabelled = Buffer.concat([prefixOf(old.id), after.subarray(9)]);
     expect(() => keyringOf(old).decrypt(place, relabelled)).toThrow('authenticate');
   });
-  fc.assert(property, { seed: 1, numRuns: 50 });
+  await fc.assert(property, { seed: 1, numRuns: 50 });
 });
 
 test('no byte can be changed or cut, and a changed value is not carried to the new key', () => {

@@ -23,7 +23,7 @@ export function isRotationRequested(dataDir: string): boolean {
 
 /** The only node is this process. */
 export function rotationAlone(db: Database, keys: NodeKeys): Rotation {
-  return { db, given: keys.given, waitForNodes: async () => void (await keys.sync()) };
+  return { db, given: keys.given, waitForNodes: () => keys.sync() };
 }
 
 /** What went wrong is left in the status file, for the command that asked. */

@@ -133,12 +133,15 @@ test.each(['alone', 'among peers'])(
       db.unscoped.formerMasterKey.updateMany({ data: { replacedAt: new Date(Date.now() - minutes * 60_000) } });
     const signsWith = (key) => keyring.identityKey.equals(createKeyring(key).identityKey);
     const log = { error: vi.fn<() => void>() };
-    await using _watch = await watchKeys({
-      db,
-      keys,
-      log,
-      config: { ...config, stores: how === 'alone' ? undefined : {} },
-    });
+    await using opened = new AsyncDisposableStack();
+    opened.use(
+      await watchKeys({
+        db,
+        keys,
+        log,
+        config: { ...config, stores: how === 'alone' ? undefined : {} },
+      }),
+    );
     expect([signsWith(old), keyring.identityKeys.length]).toEqual([true, 2]);
 
     await age(6);

@@ -18,7 +18,7 @@ export interface Rotation {
   db: Database;
   given: GivenKey[];
   /** Resolves once every node writes under this key, and accepts none of the retired ones. */
-  waitForNodes(currentId: string, retiredIds: string[]): Promise<void>;
+  waitForNodes(currentId: string, retiredIds: string[]): Promise<unknown>;
 }
 
 /** Makes the first of the given keys the current one, unless it is. */
