@@ -11,6 +11,7 @@ import {
   startNotesServer,
 } from './accounts-setup.ts';
 import { toScript } from './bundles.ts';
+import { waitingId } from './call-approvals.ts';
 import { bodyOf } from './http.ts';
 import { startBackend } from './loopback.ts';
 import { addPerson, createVisitor, PASSWORD } from './people.ts';
@@ -491,6 +492,19 @@ describe('a remote server', () => {
     expect(await admin.ask()).toMatch(/^account_required: The remote server refused/);
     expect(JSON.parse(await admin.ask()).user).toBe('root');
     expect(refreshes()).toHaveLength(1);
+  });
+
+  test('that refuses a token before the call is sent leaves its approval', async () => {
+    await using upstream = await startNotesServer(provider);
+    const given = await front(upstream);
+    const admin = await connectAdmin(given);
+    const rule = { tools: ['*'], allowSelf: true };
+    bodyOf(await stack.api('PUT', `/servers/${given.server.id}/policy`, { callApprovals: [rule] }));
+    const id = waitingId({ isError: true, content: [{ text: await admin.ask() }] });
+    bodyOf(await admin.api('POST', `/tenants/${given.server.tenantId}/call-approvals/${id}/approve`));
+    await provider.forget(upstream.tokens[0]);
+    expect(await admin.ask()).toMatch(/^account_required: The remote server refused/);
+    expect(JSON.parse(await admin.ask()).user).toBe('root');
   });
 });
 

@@ -83,7 +83,8 @@ function withOwnHeader(shared: Release, { accounts, provider, account }: Acting,
       if (!(fault.cause instanceof SdkHttpError) || fault.cause.status !== 401) return fault;
       accounts.distrust(account);
       const advice = `Call again. If that fails too, ask the user to connect it anew at ${accounts.linkTo(provider, row.personId)}`;
-      return new Fault('account_required', `The remote server refused the user's ${provider.name} account. ${advice}`);
+      const message = `The remote server refused the user's ${provider.name} account. ${advice}`;
+      return new Fault('account_required', message, { retryAfterMs: fault.retryAfterMs });
     },
   };
 }
