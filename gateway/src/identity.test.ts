@@ -12,7 +12,7 @@ const start = (key = masterKey, now = Date.now) => createIdentity({ keyring: cre
 const tokenOf = ({ authorization }) => authorization.replace('Bearer ', '');
 
 test("a token verifies against any node's keys, for its own server and installation only", async () => {
-  const token = tokenOf(start().headersFor(principal, server));
+  const token = tokenOf(await start().headersFor(principal, server));
   const { jwks } = start();
   const verify = (keys, id) =>
     jwtVerify(token, createLocalJWKSet(keys), { issuer: publicUrl, audience: `${publicUrl}/mcp/${id}` });
