@@ -1,5 +1,6 @@
 import { getPriority } from 'node:os';
 import { afterAll, expect, test } from 'vitest';
+import { startBackend } from '../../infra/e2e/loopback.ts';
 import { startSandbox, targetOf } from './fixtures/harness.ts';
 import { scriptOf } from './fixtures/scripts.ts';
 import { until } from './fixtures/until.ts';
@@ -65,6 +66,22 @@ test('the CPU limit bounds one uninterrupted run, and not their sum', async () =
     'for (let i = 0; i < 15; i++) { for (const end = Date.now() + 100; Date.now() < end; ); await sleep(1); }';
   await using strict = startSandbox({ limits: { cpuMs: 1000 } });
   expect(await strict.call(targetOf(scriptOf(`${body} return 0;`)))).toBe(0);
+});
+
+test('answers that arrive together each have a run of their own', async () => {
+  await using backend = await startBackend();
+  const body = `const order = [];
+    await Promise.all(Array.from({ length: 15 }, async (_, index) => {
+      await fetch(args.url);
+      order.push(index);
+      for (const end = Date.now() + 100; Date.now() < end; ) await undefined;
+      order.push(index);
+    }));
+    return order;`;
+  await using strict = startSandbox({ limits: { cpuMs: 1000 } });
+  const order = await strict.call(targetOf(scriptOf(body)), { url: backend.url });
+  expect(order).toHaveLength(30);
+  expect(order).toEqual([...new Set(order)].flatMap((index) => [index, index]));
 });
 
 test("the heap limit discards one isolate, and leaves the tenant's others as they were", async () => {
