@@ -15,16 +15,13 @@ import type { Sessions } from './sessions.ts';
 const EVENT_STREAM = 'text/event-stream';
 
 /** The SDK hands `authInfo` to each handler untouched, which is how a request's principal reaches its call. */
-const principals = new WeakMap<AuthInfo, Principal>();
-
 function toAuthInfo(principal: Principal): AuthInfo {
-  const authInfo = { token: '', clientId: principal.id, scopes: [] };
-  principals.set(authInfo, principal);
-  return authInfo;
+  return { token: '', clientId: principal.id, scopes: [], extra: { principal } };
 }
 
 function identify({ http }: RequestContext): Principal {
-  return (http?.authInfo && principals.get(http.authInfo)) ?? ANYONE;
+  // This endpoint's requests have no `authInfo` but that of `toAuthInfo`.
+  return (http?.authInfo?.extra?.principal as Principal | undefined) ?? ANYONE;
 }
 
 /** The SDK's transport answers 406 unless a 2025 client accepts both types. Real ones often name one, or none. */
