@@ -15,7 +15,12 @@ registry.registerAll(
     .withNumber('limit')
     .handle(({ customer, limit }) => findOrders(customer, limit)),
   f
-    .mutation('place_orders')
+    .action('place_orders')
+    .withString('customer')
+    .withNumber('limit')
+    .handle(({ customer, limit }) => findOrders(customer, limit)),
+  f
+    .mutation('cancel_orders')
     .withString('customer')
     .withNumber('limit')
     .handle(({ customer, limit }) => findOrders(customer, limit)),

@@ -64,6 +64,7 @@ export function listRows(backendUrl: string): Record<string, Row> {
     'result of 1 MB, not ASCII': { ask: text('mixed', 750_000) },
     'argument of 100 kB': { ask: { tool: 'count_text', args: { text: sent }, text: `${sent.length} characters` } },
     'tool that is not read-only': { ask: orders('place_orders', 5) },
+    'destructive tool, one call at a time': { ask: orders('cancel_orders', 5), peer: 'none' },
     'Presenter, 100 rows': { ask: orders('present_orders', 100) },
     'Presenter, 10,000 rows': { ask: orders('present_orders', 10_000) },
     'Presenter on zod, 10,000 rows': { ask: orders('present_orders', 10_000), connector: 'with-zod' },
