@@ -6,6 +6,7 @@ import { unreadReplies, type LetGo } from './held.ts';
 /** A client that reads slower than this backs up is cut off. */
 const MAX_UNSENT_BYTES = 16 * 1024 * 1024;
 const UNCOUNTED_BYTES = 64 * 1024;
+const LARGE_BODY_CHARS = 64 * 1024;
 const STREAM_HEADERS = { 'content-type': 'text/event-stream', 'cache-control': 'no-store', 'x-accel-buffering': 'no' };
 
 /** One HTTP response. It is plain JSON unless something must be sent ahead of the answer, which makes it a stream. */
@@ -64,7 +65,10 @@ export class Exchange {
     const all = headers ? Object.assign(this.headers, headers) : this.headers;
     if (body) all['content-type'] = 'application/json; charset=utf-8';
     if (status !== 204) all['content-length'] = body ? Buffer.byteLength(body) : 0;
-    response.writeHead(status, all).end(body);
+    response.writeHead(status, all);
+    // Node would join the head to the body, and so copy it.
+    if (body && body.length > LARGE_BODY_CHARS) response.flushHeaders();
+    response.end(body);
     this.#countUnread();
   }
 
