@@ -1,5 +1,6 @@
 // What a connector sends is outside data: the code that made it may be hostile. What leaves here has been parsed,
 // checked, masked and screened, and the caller serialises it anew, so no byte of a guest's reaches a client unread.
+import { parseResult } from '@fusegate/sandbox';
 import { Fault, type Call, type CallFailure, type CallNotice } from '@fusegate/sdk/contracts';
 import type { Server } from '../directory/servers.ts';
 import { nestsDeeperThan } from '../json.ts';
@@ -11,10 +12,10 @@ import { noticeSchema, readAnswer, type Answer, type Completed } from './shapes.
 
 export const MAX_RESULT_LEVELS = 100;
 
-function parse(json: string): unknown {
+function parse(sent: string): unknown {
   let value: unknown;
   try {
-    value = JSON.parse(json);
+    value = parseResult(sent);
   } catch {
     throw new Fault('result_invalid', 'The call ran, but its result is not JSON. Its author must fix this.');
   }
@@ -47,24 +48,24 @@ function withAdvice({ release }: Server, answer: Completed | CallFailure): Answe
   return answer;
 }
 
-/** The sandbox has already capped the size of `json`. */
-export function guardResult(server: Server, method: Call['method'], json: string, findings: Finding[]): Answer {
-  const answer = readAnswer(method, parse(json));
+/** The sandbox has already capped the size of `sent`. */
+export function guardResult(server: Server, method: Call['method'], sent: string, findings: Finding[]): Answer {
+  const answer = readAnswer(method, parse(sent));
   if (!answer) {
     throw new Fault(
       'result_invalid',
       `The call ran, but its result is not one of ${method}. Its author must fix this.`,
     );
   }
-  if (!('inputRequests' in answer)) return withAdvice(server, clean(server, answer, json.length, findings));
+  if (!('inputRequests' in answer)) return withAdvice(server, clean(server, answer, sent.length, findings));
   // The state is encrypted before it leaves, and must come back as it was.
-  return { ...answer, inputRequests: clean(server, answer.inputRequests, json.length, findings) };
+  return { ...answer, inputRequests: clean(server, answer.inputRequests, sent.length, findings) };
 }
 
 /** A notice that is malformed or blocked is dropped. */
-export function guardNotice(server: Server, json: string, findings: Finding[]): CallNotice | undefined {
+export function guardNotice(server: Server, sent: string, findings: Finding[]): CallNotice | undefined {
   try {
-    return clean(server, noticeSchema.parse(parse(json)), json.length, findings);
+    return clean(server, noticeSchema.parse(parse(sent)), sent.length, findings);
   } catch {
     return undefined;
   }

@@ -3,6 +3,7 @@ import type { Limits } from '../limits.ts';
 import { describeError } from '../protocol/describe-error.ts';
 import { SLICE_MS } from '../protocol/guest.ts';
 import { CALL_LIMIT_CODES, FROM_GUEST } from '../protocol/records.ts';
+import { formatTexts } from '../protocol/results.ts';
 import type { Channels } from './channel.ts';
 import { runForCall } from './context.ts';
 import type { Link } from './link.ts';
@@ -74,6 +75,8 @@ export function createCalls({ limits, link, send, channels }: CallsOptions): Cal
   function sendResult(id: number, result: unknown): void {
     let json: string | undefined;
     try {
+      const texts = formatTexts(result, limits.maxResultBytes);
+      if (texts) return send(FROM_GUEST.result, id, texts);
       json = stringify(result);
     } catch (error) {
       // V8 ran out of stack, or of room in a string.

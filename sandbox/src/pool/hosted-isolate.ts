@@ -16,6 +16,7 @@ import {
   splitHead,
   TO_GUEST,
 } from '../protocol/records.ts';
+import { resultFits } from '../protocol/results.ts';
 import { faultOfStop, faultOfWorkerEnd, notStarted, resultTooDeep, resultTooLarge, tooManyCalls } from './faults.ts';
 import { Outbound, type Network } from './outbound.ts';
 import { createPacer } from './pacer.ts';
@@ -266,9 +267,8 @@ export class HostedIsolate implements Occupant {
     return this.#calls.get(this.#speakingFor)?.call.callId;
   }
 
-  #fits(json: string): boolean {
-    const { maxResultBytes } = this.#limits;
-    return json.length * 3 <= maxResultBytes || Buffer.byteLength(json) <= maxResultBytes;
+  #fits(sent: string): boolean {
+    return resultFits(sent, this.#limits.maxResultBytes);
   }
 
   #onRegistered(manifestJson: string): void {

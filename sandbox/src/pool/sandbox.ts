@@ -24,7 +24,7 @@ export interface Sandbox {
    */
   inspect(tenantId: string, script: string): Promise<Manifest>;
   /**
-   * Resolves with the JSON text of the guest's result. Rejects with a Fault whose message is fit for an agent, and
+   * Resolves with the guest's result, for `parseResult`. Rejects with a Fault whose message is fit for an agent, and
    * with a `retryAfterMs` only when the guest certainly did not start.
    */
   run(target: Target, call: Call, timeoutMs: number, listener?: CallListener): Promise<string>;

@@ -2,6 +2,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createFrameReader, encodeFrame } from './frames.ts';
 import { formatRecord, readRecords } from './records.ts';
+import { formatTexts, parseResult, resultFits } from './results.ts';
 
 const options = { seed: 1, numRuns: 300 };
 
@@ -32,4 +33,26 @@ test('records come back as they were written, whatever their text', () => {
 
 test.each(['r', 'r1 ', 'r1 5 abc', 'r1 -1 ', 'r1 0.5 a', 'r1 x '])('the batch "%s" is malformed', (batch) => {
   expect(() => readRecords(batch, () => {})).toThrow('malformed');
+});
+
+test('a result that crosses as texts is what its JSON would have been, and that JSON is within the limit', () => {
+  const text = fc.string({ unit: fc.constantFrom('=', '0', ' ', '"', '\0', '😀', '\ud83d') });
+  const block = fc.record({ type: fc.constantFrom('text', 'text', 'image'), text });
+  const annotated = fc.record({ type: fc.constant('text'), text, annotations: fc.constant({}) });
+  const content = fc.array(fc.oneof({ arbitrary: block, weight: 9 }, annotated), { maxLength: 3 });
+  const result = fc.oneof(
+    { arbitrary: fc.record({ content }), weight: 9 },
+    fc.record({ content, isError: fc.boolean() }),
+  );
+  let crossed = 0;
+  const property = fc.property(result, fc.nat(300), (value, maxBytes) => {
+    const sent = formatTexts(value, maxBytes);
+    if (sent === undefined) return;
+    crossed++;
+    expect(parseResult(Buffer.from(sent).toString())).toEqual(value);
+    expect(resultFits(sent, maxBytes)).toBe(true);
+    expect(resultFits(sent, Buffer.byteLength(JSON.stringify(value)) - 1)).toBe(false);
+  });
+  fc.assert(property, { ...options, numRuns: 3000 });
+  expect(crossed).toBeGreaterThan(100);
 });

@@ -1,5 +1,5 @@
 // What the host and a guest say to each other. A batch is one string of records, `<kind><id> <length> <text>`, which
-// the worker relays unread. Text is never escaped, so a result's JSON is written once and parsed once.
+// the worker relays unread. Text is never escaped, so a result is written once and read once.
 
 export const TO_GUEST = {
   /** JSON: the `principal` and `headers` of the calls that follow. */
@@ -23,6 +23,7 @@ export const TO_GUEST = {
 export const FROM_GUEST = {
   /** The manifest's JSON during an inspection, otherwise empty. */
   registered: 'm',
+  /** In one of the forms of results.ts. */
   result: 'r',
   resultTooLarge: 'l',
   resultTooDeep: 'd',

@@ -1,6 +1,7 @@
 import { afterAll, expect, test } from 'vitest';
 import { startSandbox } from '../fixtures/harness.ts';
 import { BILLING_TOOL, grouped, publishedBundle } from '../fixtures/published-bundle.ts';
+import { parseResult } from '../protocol/results.ts';
 
 const harness = startSandbox({ snapshots: true });
 const { sandbox } = harness;
@@ -9,7 +10,7 @@ afterAll(() => harness[Symbol.asyncDispose]());
 async function ask(target, method, name, args) {
   const principal = { kind: 'token', id: 'agent', name: 'agent', tenantId: 'acme' };
   const call = { callId: 'call', principal, method, params: { name, arguments: args } };
-  return JSON.parse(await sandbox.run(target, call, 30_000));
+  return parseResult(await sandbox.run(target, call, 30_000));
 }
 
 test('prompts are listed, and checked before they run', async () => {
