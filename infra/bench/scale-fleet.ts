@@ -1,5 +1,5 @@
 // Fills an installation through the control plane's own functions, the ones that its routes call, but in this process.
-// The one short cut: a bundle is booted for its manifest once, not once for each server.
+// The one short cut: the bundle is booted for its manifest once, not once for each server, and so leaves no snapshot.
 import { hash } from 'node:crypto';
 import type { Database } from '@fusegate/prisma';
 import pLimit from 'p-limit';
@@ -20,6 +20,8 @@ export interface Deployed extends Callee {
 
 export interface Seeder {
   addTenants(count: number): Promise<string[]>;
+  /** Gives each a server through the API, with no short cut. All of a tenant's servers share its snapshot. */
+  uploadTo(tenantIds: string[]): Promise<Deployed[]>;
   /** Gives each of these tenants so many more servers, each with a deployment and a token of its own. */
   addServers(tenantIds: string[], each: number): Promise<Deployed[]>;
 }
@@ -73,6 +75,7 @@ export async function createSeeder(stack: Stack, db: Database): Promise<Seeder> 
   return {
     addTenants: (count) =>
       limit.map(Array.from({ length: count }), async () => (await createTenant(deps, actor, 'tenant')).id),
+    uploadTo: (tenantIds) => pLimit(2).map(tenantIds, (tenantId) => stack.deploy({ script }, { tenantId })),
     addServers: (tenantIds, each) => limit.map(Array.from({ length: each }, () => tenantIds).flat(), addServer),
   };
 }

@@ -46,7 +46,7 @@ async function timeLoad(servers: Deployed[]): Promise<number[]> {
 }
 
 /** As percentages of one core, while nobody calls. */
-export async function measureIdle({ node }: Stack): Promise<{ gateway: number; workers: number }> {
+async function measureIdle({ node }: Stack): Promise<{ gateway: number; workers: number }> {
   const before = readCpuMs(node);
   await sleep(IDLE_MS);
   const after = readCpuMs(node);
@@ -77,6 +77,7 @@ export async function timeActive(stack: Stack, active: Deployed[]): Promise<Reco
   const idle = await measureIdle(stack);
   return {
     'idle gateway, % of a core': idle.gateway,
+    'idle workers, % of a core': idle.workers,
     'a call that wakes a tenant, ms': tenantMs,
     'a call that wakes a connector, ms': connectorMs,
     'a call after 10 s without one, ms': await timeEach(active),

@@ -1,6 +1,5 @@
 // How one node's memory, start-up and latency grow with its servers and tenants, in production mode. Linux only.
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { openDatabase, type Database } from '@fusegate/prisma';
 import pLimit from 'p-limit';
 import { startServices } from '../e2e/services.ts';
@@ -9,27 +8,22 @@ import { round } from './measure.ts';
 import { ask } from './scale-client.ts';
 import { CALL, createSeeder, type Deployed } from './scale-fleet.ts';
 import { MB, PROBED, readAwake, readLiveMb, readMemory } from './scale-meter.ts';
-import { measureIdle, secondsOf, timeActive, timeLists } from './scale-timing.ts';
+import { secondsOf, timeActive, timeLists } from './scale-timing.ts';
 
 const ACTIVE_TENANTS = 10;
-/** Until the snapshots that the calls asked for have been made. */
-const CALM_WORKERS_MS = 3000;
 
 type Figures = Record<string, number>;
 
 /** Calls each server once, and tells what stays awake. */
 async function wakeAll(stack: Stack, servers: Deployed[]): Promise<Figures> {
-  const seconds = await secondsOf(() => pLimit(4).map(servers, (server) => ask(server, CALL)));
-  await sleep(CALM_WORKERS_MS);
+  await pLimit(4).map(servers, (server) => ask(server, CALL));
   const { pssMb, atMostMb, gatewayMb } = readMemory(stack.node);
   return {
     'new servers called': servers.length,
-    'which took, s': round(seconds),
     ...(await readAwake(stack)),
     'all processes, PSS MB': round(pssMb),
     'with nothing reclaimed, MB': round(atMostMb),
     'of which the gateway, MB': round(gatewayMb),
-    'idle workers, % of a core': (await measureIdle(stack)).workers,
   };
 }
 
@@ -67,7 +61,10 @@ export async function run(): Promise<void> {
   const tenantIds = await seeder.addTenants(100);
   const activeIds = tenantIds.slice(0, ACTIVE_TENANTS);
   const stages: Record<string, () => Promise<Deployed[]>> = {
-    '1,000 servers, 100 tenants': () => seeder.addServers(tenantIds, 10),
+    '1,000 servers, 100 tenants': async () => [
+      ...(await seeder.uploadTo(tenantIds)),
+      ...(await seeder.addServers(tenantIds, 9)),
+    ],
     '10,000 servers, 100 tenants': () => seeder.addServers(activeIds, 900),
     '10,900 servers, 1,000 tenants': async () => seeder.addServers(await seeder.addTenants(900), 1),
   };
