@@ -29,6 +29,8 @@ interface Reading<Value> {
 
 interface CacheOptions<Value> {
   maxEntries: number;
+  /** For values whose size a tenant chooses. */
+  room?: { maxBytes: number; weigh(value: Value): number };
   /** Resolves with nothing for an unknown key. That answer is not kept, so guesses evict nothing. */
   load(key: string, previous: Value | undefined): Promise<Value | undefined>;
   /** The ids whose notices outdate a value. */
@@ -41,17 +43,18 @@ export interface Cache<Value> {
   /** The value, if it can be had without waiting. */
   peek(key: string): Value | undefined;
   load(key: string): Promise<Value | undefined>;
-  /** Whether the key has had a value, however long ago, since its last notice. */
+  /** Whether the key has a value, fresh or not. */
   has(key: string): boolean;
   forget(id: string): void;
 }
 
 export function createCache<Value>(options: CacheOptions<Value>): Cache<Value> {
-  const { now, log } = options;
+  const { room, now, log } = options;
   /** The keys that depend on each id, so that a notice costs what it outdates and not the whole cache. */
   const dependants = new Map<string, Set<string>>();
   const entries = new LRUCache<string, Entry<Value>>({
     max: options.maxEntries,
+    ...(room && { maxSize: room.maxBytes, sizeCalculation: ({ value }) => room.weigh(value) }),
     dispose({ value }, key) {
       for (const id of options.dependsOn(value)) {
         const keys = dependants.get(id);
@@ -61,6 +64,15 @@ export function createCache<Value>(options: CacheOptions<Value>): Cache<Value> {
   });
   const loading = new Map<string, Reading<Value>>();
 
+  /** What is too old even for an outage. Otherwise a node would keep every token that it ever saw, up to its cap. */
+  function dropExpired(): void {
+    for (;;) {
+      const [leastUsed] = entries.rvalues();
+      if (!leastUsed || now() - leastUsed.loadedAtMs <= OUTAGE_MS) return;
+      entries.pop();
+    }
+  }
+
   async function read(key: string, noticed: Set<string>): Promise<Value | undefined> {
     const loadedAtMs = now();
     const value = await options.load(key, entries.peek(key)?.value);
@@ -69,6 +81,7 @@ export function createCache<Value>(options: CacheOptions<Value>): Cache<Value> {
       noticed.clear();
       return read(key, noticed);
     }
+    dropExpired();
     entries.set(key, value && { value, loadedAtMs });
     for (const id of value ? options.dependsOn(value) : [])
       dependants.set(id, (dependants.get(id) ?? new Set<string>()).add(key));
