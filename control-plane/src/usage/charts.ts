@@ -79,6 +79,7 @@ export async function readLeaders(
   const where = rowsOf(period, dimension, serverId ? [serverId] : undefined);
   const server = dimension === 'principal' ? Prisma.sql`NULL::uuid` : Prisma.sql`server_id`;
   const same = dimension === 'principal' ? Prisma.sql`key` : Prisma.sql`server_id, key`;
+  // The second limit cuts nothing. Without it the planner expects thousands of rows, and spends its time compiling.
   const rows = await tx.$queryRaw<
     { serverId: string | null; serverName: string | null; key: string; label: string; counts: number[] }[]
   >`
@@ -86,7 +87,7 @@ export async function readLeaders(
       SELECT ${same} FROM usage WHERE ${where} GROUP BY ${same} ORDER BY sum(counts[1]) DESC, ${same} LIMIT ${top}
     ), summed AS (
       SELECT ${server} AS "serverId", key, max(label) AS label, ${SUM_OF_COUNTS} AS counts FROM usage
-      WHERE ${where} AND ((${same}) IN (SELECT * FROM leaders)) IS TRUE GROUP BY ${same}
+      WHERE ${where} AND ((${same}) IN (SELECT * FROM leaders)) IS TRUE GROUP BY ${same} LIMIT ${top}
     )
     SELECT summed.*, (SELECT name FROM servers WHERE id = "serverId") AS "serverName" FROM summed ORDER BY counts[1] DESC, key`;
   return rows.map(({ key, label, counts, ...place }) => ({
