@@ -41,7 +41,9 @@ test('stopping seals every page that waits', async () => {
     read: async () => ({
       batches: [formatEvent({ type: 'test', tenantId })],
       isFull: pages > 1,
-      acknowledge: async () => void pages--,
+      acknowledge: async () => {
+        pages--;
+      },
     }),
   };
 
