@@ -40,10 +40,15 @@ export function resultFits(sent: string, maxBytes: number): boolean {
   return sent.length * MAX_UTF8_BYTES_PER_CHAR <= maxBytes || Buffer.byteLength(sent) <= maxBytes;
 }
 
+/** A slice of a longer string would put the whole reply on JSON.stringify's slow path. */
+function copyOf(text: string): string {
+  return [text.slice(0, 1), text.slice(1)].join('');
+}
+
 /** Throws when it is in neither form. */
 export function parseResult(sent: string): unknown {
   if (!sent.startsWith(TEXT)) return JSON.parse(sent);
   const content: object[] = [];
-  readRecords(sent, (_kind, _id, text) => content.push({ type: 'text', text }));
+  readRecords(sent, (_kind, _id, text) => content.push({ type: 'text', text: copyOf(text) }));
   return { content };
 }
