@@ -2,9 +2,10 @@
 // as PostgreSQL's own base backups are: the data files first, however torn, and then the write-ahead log since the
 // last checkpoint, which mends them when the copy is opened. A checkpoint would drop some of that log, so a running
 // node puts its checkpoints off while the copier holds a file lock. Only who can write the directory can ask that.
-import { constants, existsSync } from 'node:fs';
-import { copyFile, mkdir, readdir, readFile, rm } from 'node:fs/promises';
+import { createWriteStream, existsSync } from 'node:fs';
+import { mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { Fault } from '@fusegate/sdk/contracts';
 import { isBusy, lockFile } from './lock.ts';
 
@@ -12,6 +13,7 @@ const COPYING_LOCK = 'copying.lock';
 const CONTROL_FILE = 'global/pg_control';
 const WAL = 'pg_wal';
 const TRIES = 3;
+const CHUNK_BYTES = 2 ** 20;
 
 export function isBeingCopied(dataDir: string): boolean {
   try {
@@ -23,19 +25,26 @@ export function isBeingCopied(dataDir: string): boolean {
   }
 }
 
+/** The log tells of a file that was removed meanwhile. */
+function unlessGone(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== 'ENOENT') throw error;
+}
+
+/** Node's `copyFile` spins until it has as many bytes as the file had at first, and a vacuum shortens files. */
+async function copyLiveFile(from: string, to: string): Promise<void> {
+  await using source = await open(from).catch(unlessGone);
+  if (!source) return;
+  await pipeline(source.createReadStream({ highWaterMark: CHUNK_BYTES }), createWriteStream(to, { mode: 0o600 }));
+}
+
 async function copyFolder(from: string, to: string): Promise<void> {
   await mkdir(to, { mode: 0o700 });
   for (const entry of await readdir(from, { withFileTypes: true })) {
     if (entry.name === WAL) continue;
     const [source, target] = [join(from, entry.name), join(to, entry.name)];
     if (entry.isDirectory()) await copyFolder(source, target);
-    else await copyFile(source, target, constants.COPYFILE_FICLONE).catch(unlessGone);
+    else await copyLiveFile(source, target);
   }
-}
-
-/** The log tells of a file that was removed meanwhile. */
-function unlessGone(error: NodeJS.ErrnoException): void {
-  if (error.code !== 'ENOENT') throw error;
 }
 
 async function copyCluster(from: string, to: string): Promise<void> {
