@@ -1,5 +1,5 @@
 // A break excuses the witnesses of a lost history, so it must not be something that a database's owner can make.
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { createKeyring, formatEvent } from '@fusegate/platform';
 import { openTestDatabase } from '@fusegate/prisma/testing';
 import { afterAll, expect, test } from 'vitest';
@@ -19,10 +19,10 @@ const events = (count) => Array.from({ length: count }, () => formatEvent({ type
 const chainOf = (lines) => extendChain({ seq: 0, hash: GENESIS_HASH }, lines);
 const backedUp = events(2);
 
-function breakAfter(lines, signer = key) {
+function breakAfter(lines, signer = key, log = tenantId) {
   const { seq: afterSeq, hash: afterHash } = chainOf(lines).head;
   const stated = { backupTime: new Date(0), tokens: 'kept', afterSeq, afterHash, keyId: signer.id };
-  const covered = formatEvent({ type: 'audit.restored', tenantId, ...stated }).slice(0, -1);
+  const covered = formatEvent({ type: 'audit.restored', tenantId: log, ...stated }).slice(0, -1);
   return `${covered},"signature":"${signer.sign(covered)}"}`;
 }
 
@@ -55,4 +55,8 @@ test('one that is forged or moved fails, and one under an unknown key excuses no
   const unknown = [...backedUp, breakAfter(backedUp, stranger), ...events(3)];
   await expect(verify(unknown)).rejects.toThrow('rewritten');
   expect((await verify(unknown, { witnessed: backedUp })).breaks).toMatchObject([{ isChecked: false }]);
+});
+
+test("the break of a log that was still empty does not excuse the wiping of another's", async () => {
+  await expect(verify([breakAfter([], key, randomUUID())])).rejects.toThrow('restore of another log');
 });

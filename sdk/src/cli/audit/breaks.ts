@@ -7,6 +7,7 @@ const SIGNED = /^(.*),"signature":"([^"]*)","seq":\d+$/s;
 
 const statedSchema = z.object({
   time: z.iso.datetime(),
+  tenantId: z.string(),
   backupTime: z.iso.datetime(),
   tokens: z.enum(['kept', 'revoked']),
   afterSeq: z.int(),

@@ -121,6 +121,10 @@ function checkEnds({ first, last, closing, prunedSeq, keys, breaks }: Walk): Omi
   if (firstSeq === undefined || previous === undefined)
     fail(`Line ${lineNumber}: this checkpoint was not made for an export. The end of the file was replaced.`);
 
+  // Every log begins from the same hash, so the break of an empty one would fit at the start of any other.
+  const foreign = breaks.find(({ tenantId }) => tenantId !== checkpoint.tenantId);
+  if (foreign) fail(`The record with seq ${foreign.afterSeq + 1} tells of the restore of another log.`);
+
   if (first && first.seq !== firstSeq) {
     fail(`Line ${first.lineNumber}: expected seq ${firstSeq}, found seq ${first.seq}. The start was cut or added to.`);
   }
