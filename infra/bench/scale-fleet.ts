@@ -1,7 +1,8 @@
 // Fills an installation through the control plane's own functions, the ones that its routes call, but in this process.
 // The one short cut: the bundle is booted for its manifest once, not once for each server, and so leaves no snapshot.
 import { hash } from 'node:crypto';
-import type { Database } from '@fusegate/prisma';
+import { join } from 'node:path';
+import { openDatabase, type Database } from '@fusegate/prisma';
 import pLimit from 'p-limit';
 import { createServer } from '../../control-plane/src/api/servers.ts';
 import { createTenant } from '../../control-plane/src/api/tenants.ts';
@@ -18,7 +19,8 @@ export interface Deployed extends Callee {
   tenantId: string;
 }
 
-export interface Seeder {
+export interface Seeder extends AsyncDisposable {
+  db: Database;
   addTenants(count: number): Promise<string[]>;
   /** Gives each a server through the API, with no short cut. All of a tenant's servers share its snapshot. */
   uploadTo(tenantIds: string[]): Promise<Deployed[]>;
@@ -46,7 +48,9 @@ const CONNECTOR = withTools(
   ),
 );
 
-export async function createSeeder(stack: Stack, db: Database): Promise<Seeder> {
+export async function openSeeder(stack: Stack): Promise<Seeder> {
+  const source = { url: stack.env.DATABASE_URL ?? '' };
+  const db = await openDatabase({ distDir: join(import.meta.dirname, '../../dist'), source, onError: console.error });
   const script = await toScript(CONNECTOR);
   const bundle = { script, hash: hash('sha256', script) };
   const first = await stack.deploy({ script });
@@ -73,6 +77,8 @@ export async function createSeeder(stack: Stack, db: Database): Promise<Seeder> 
   }
 
   return {
+    db,
+    [Symbol.asyncDispose]: () => db.close(),
     addTenants: (count) =>
       limit.map(Array.from({ length: count }), async () => (await createTenant(deps, actor, 'tenant')).id),
     uploadTo: (tenantIds) => pLimit(2).map(tenantIds, (tenantId) => stack.deploy({ script }, { tenantId })),

@@ -75,9 +75,8 @@ export function readCpuMs({ pid }: FusegateNode): { gateway: number; workers: nu
   return { gateway, workers: sum(others) };
 }
 
-export async function readAwake(stack: Stack): Promise<{ workers: number; isolates: number }> {
+export async function readAwake(stack: Stack): Promise<Record<string, number>> {
   const [{ walls, sandbox }] = bodyOf(await stack.api('GET', '/health')).nodes;
   if (!walls.includes('bubblewrap')) throw new Error('The workers are not jailed. Install bubblewrap.');
-  if (sandbox.crashes > 0) throw new Error(`A worker was lost:\n${stack.node.output().slice(-2000)}`);
-  return { workers: sandbox.workers, isolates: sandbox.isolates };
+  return { workers: sandbox.workers, isolates: sandbox.isolates, 'workers lost': sandbox.crashes };
 }

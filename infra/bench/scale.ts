@@ -1,12 +1,11 @@
 // How one node's memory, start-up and latency grow with its servers and tenants, in production mode. Linux only.
-import { join } from 'node:path';
-import { openDatabase, type Database } from '@fusegate/prisma';
+import type { Database } from '@fusegate/prisma';
 import pLimit from 'p-limit';
 import { startServices } from '../e2e/services.ts';
 import { startStack, type Stack } from '../e2e/stack.ts';
 import { round } from './measure.ts';
 import { ask } from './scale-client.ts';
-import { CALL, createSeeder, type Deployed } from './scale-fleet.ts';
+import { CALL, openSeeder, type Deployed } from './scale-fleet.ts';
 import { MB, PROBED, readAwake, readLiveMb, readMemory } from './scale-meter.ts';
 import { secondsOf, timeActive, timeLists } from './scale-timing.ts';
 
@@ -54,10 +53,7 @@ export async function run(): Promise<void> {
   await using opened = new AsyncDisposableStack();
   const stores = opened.adopt(await startServices(), (services) => services.stop());
   const stack = opened.use(await startStack({ stores, nodeFlags: PROBED }));
-  const source = { url: stack.env.DATABASE_URL ?? '' };
-  const distDir = join(import.meta.dirname, '../../dist');
-  const db = opened.adopt(await openDatabase({ distDir, source, onError: console.error }), (own) => own.close());
-  const seeder = await createSeeder(stack, db);
+  const seeder = opened.use(await openSeeder(stack));
   const tenantIds = await seeder.addTenants(100);
   const activeIds = tenantIds.slice(0, ACTIVE_TENANTS);
   const stages: Record<string, () => Promise<Deployed[]>> = {
@@ -82,7 +78,7 @@ export async function run(): Promise<void> {
     const figures = {
       ...awake,
       ...(await measureNode(stack, all, active)),
-      'PostgreSQL, MB': await readDatabaseMb(db),
+      'PostgreSQL, MB': await readDatabaseMb(seeder.db),
     };
     console.error(`${stage}: ${JSON.stringify(figures)}`);
     for (const [name, value] of Object.entries(figures)) (table[name] ??= {})[stage] = value;

@@ -2,12 +2,13 @@
 import { randomInt, randomUUID } from 'node:crypto';
 import { toScript, withTools } from '../e2e/bundles.ts';
 import { bodyOf } from '../e2e/http.ts';
-import type { Stack, TestServer } from '../e2e/stack.ts';
+import type { Stack } from '../e2e/stack.ts';
 import { modernRequest, openStream } from '../e2e/streams.ts';
 import { front } from '../e2e/upstreams.ts';
 import { NEVER_MET } from './contenders.ts';
 import { ordersJob } from './measure.ts';
 import { ask, type Callee } from './scale-client.ts';
+import { CALL, openSeeder } from './scale-fleet.ts';
 import type { Job } from './wrk.ts';
 
 export type Mix = Record<string, [perSecond: number, act: () => Promise<unknown>]>;
@@ -37,7 +38,7 @@ function inTurn(callees: Callee[]): () => Promise<void> {
     const [next] = callees.splice(0, 1);
     if (!next) throw new Error('There is nobody to call.');
     callees.push(next);
-    await ask(next, SMALL);
+    await ask(next, CALL);
   };
 }
 
@@ -62,11 +63,6 @@ async function openAndLeave(
 
 export async function prepareMix(stack: Stack, outside: { backendUrl: string; upstreamUrl: string }): Promise<Mix> {
   const script = await toScript(CONNECTOR);
-  async function deployMany(count: number, tenantId?: string): Promise<TestServer[]> {
-    const servers = [];
-    while (servers.length < count) servers.push(await stack.deploy({ script }, { tenantId }));
-    return servers;
-  }
   const main = await stack.deploy({ script });
   const { tenantId } = main;
   const changing = await stack.deploy({ script }, { tenantId });
@@ -79,8 +75,9 @@ export async function prepareMix(stack: Stack, outside: { backendUrl: string; up
   const virtual = await mint(stack, bodyOf(composed));
   const limited = await mint(stack, main, { rateLimit: { limit: 1, windowMs: 3_600_000 } });
   await ask(limited, SMALL);
-  const crowd = await deployMany(CROWD, await stack.createTenant());
-  const sleepers = await deployMany(SLEEPERS);
+  await using seeder = await openSeeder(stack);
+  const crowd = await seeder.addServers(await seeder.addTenants(1), CROWD);
+  const sleepers = await seeder.addServers(await seeder.addTenants(SLEEPERS), 1);
   const list = (expected: string): Job => ({ method: 'tools/list', params: {}, expected });
   const large = (): number => 4 * randomInt(25_000, 250_000);
 
