@@ -24,7 +24,7 @@ export function asAuthor({ id, name }: { id: string; name: string }): Author {
   return { kind: 'person', id, name };
 }
 
-function principalOf(author: Author): object {
+export function principalOf(author: Author): object {
   if (author.kind === 'anonymous' || author.kind === 'upstream') return author;
   if (author.kind === 'operator') return { kind: 'operator', ...author.person };
   const kind = { api: 'token', deploy: 'token', member: 'person', person: 'person', client: 'client' }[author.kind];
@@ -39,12 +39,23 @@ function formatChange({ actor, tenantId, serverId }: Scope, { type, ...details }
  * Puts an admin change's event in the outbox, so that the two commit together or not at all. What the operator does
  * inside a tenant goes to the installation's log as well.
  */
-export async function recordChange(tx: Tx, scope: Scope, change: Change): Promise<void> {
-  const { actor, tenantId } = scope;
-  await tx.auditOutbox.createMany({ data: { tenantId, events: formatChange(scope, change) } });
-  if (actor.kind !== 'operator' || tenantId === INSTALLATION) return;
-  const own = formatChange({ ...scope, tenantId: INSTALLATION }, { ...change, inTenantId: tenantId });
-  await tx.$executeRaw`SELECT public.append_installation_outbox(${own})`;
+export function recordChange(tx: Tx, scope: Scope, change: Change): Promise<void> {
+  return recordChanges(tx, [{ scope, change }]);
+}
+
+/** In two statements, so that thousands fit in a transaction's time. */
+export async function recordChanges(tx: Tx, changes: { scope: Scope; change: Change }[]): Promise<void> {
+  if (changes.length === 0) return;
+  await tx.auditOutbox.createMany({
+    data: changes.map(({ scope, change }) => ({ tenantId: scope.tenantId, events: formatChange(scope, change) })),
+  });
+  const own = changes
+    .filter(({ scope }) => scope.actor.kind === 'operator' && scope.tenantId !== INSTALLATION)
+    .map(({ scope, change }) =>
+      formatChange({ ...scope, tenantId: INSTALLATION }, { ...change, inTenantId: scope.tenantId }),
+    );
+  if (own.length === 0) return;
+  await tx.$executeRaw`SELECT public.append_installation_outbox(line) FROM string_to_table(${own.join('\n')}, chr(10)) line`;
 }
 
 /** What happens to an account goes to the installation's log, and to that of each tenant it belongs to. */
