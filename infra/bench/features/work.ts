@@ -16,8 +16,14 @@ export function readText(prose: Prose, chars: number): string {
   const known = texts.get(prose + chars);
   if (known) return known;
   const words = WORDS[prose].split(' ');
-  let [text, seed] = ['', chars];
-  while (text.length < chars) text += `${words[(seed = (seed * 48_271) % 2_147_483_647) % words.length]} `;
+  const chosen: string[] = [];
+  for (let [length, seed] = [0, chars]; length < chars;) {
+    seed = (seed * 48_271) % 2_147_483_647;
+    const word = words[seed % words.length] ?? '';
+    chosen.push(word);
+    length += word.length + 1;
+  }
+  const text = chosen.join(' ');
   texts.set(prose + chars, text);
   return text;
 }
