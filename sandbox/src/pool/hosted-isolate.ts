@@ -17,6 +17,7 @@ import {
   TO_GUEST,
 } from '../protocol/records.ts';
 import { resultFits } from '../protocol/results.ts';
+import { decode } from './decode.ts';
 import { faultOfStop, faultOfWorkerEnd, notStarted, resultTooDeep, resultTooLarge, tooManyCalls } from './faults.ts';
 import { Outbound, type Network } from './outbound.ts';
 import { createPacer } from './pacer.ts';
@@ -143,7 +144,7 @@ export class HostedIsolate implements Occupant {
   }
 
   receive({ kind, payload }: Frame): void {
-    const text = payload.toString();
+    const text = decode(payload);
     if (kind === FRAME.records) this.#receiveRecords(text);
     else if (kind === FRAME.lastWords) this.#receiveRecords(text, FROM_GUEST.log);
     else if (kind === FRAME.unhandled) this.#onUncaught(text, undefined);
