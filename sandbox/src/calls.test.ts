@@ -28,6 +28,10 @@ describe('a call', () => {
     expect(await call(targetOf(script))).toEqual([null, null]);
   });
 
+  test("is not given the worker's collector", async () => {
+    expect(await call(targetOf(scriptOf('return typeof gc;')))).toBe('undefined');
+  });
+
   test('carries any text both ways', async () => {
     const text = 'r1 3 x\n\u0000é😀\ud800'.repeat(50_000);
     expect(await call(targetOf(scriptOf('return args.text;')), { text })).toBe(text);

@@ -5,6 +5,7 @@ import { dirname } from 'node:path';
 import { MIB, type Limits } from '../limits.ts';
 import { createFrameReader, encodeFrame, FRAME, type Frame } from '../protocol/frames.ts';
 import { splitHead } from '../protocol/records.ts';
+import { createCollector } from './collector.ts';
 import { toGuestScript } from './guest-script.ts';
 import { RunningIsolate, toImage, type Image, type Surroundings } from './isolate.ts';
 import { makeCodeCache, makeSnapshot } from './prepare.ts';
@@ -16,6 +17,7 @@ const READ_BYTES = 256 * 1024;
 const [, workerPath = '', limitsJson = ''] = process.argv;
 const limits: Limits = JSON.parse(limitsJson);
 const isolates = new Map<number, RunningIsolate>();
+const noteRelayed = createCollector();
 /** For the next boot. */
 let image: Image | undefined;
 
@@ -26,6 +28,7 @@ function die(): void {
 
 function send(kind: number, isolateId: number, payload: string | Uint8Array): void {
   for (const chunk of encodeFrame(kind, isolateId, payload)) process.stdout.write(chunk);
+  noteRelayed(payload.length);
 }
 
 function flush(): Promise<unknown> {
@@ -71,6 +74,7 @@ async function prepare(id: number, wanted: string, script: string): Promise<void
 }
 
 function receive({ kind, isolateId, payload }: Frame): void {
+  noteRelayed(payload.length);
   if (kind === FRAME.records) isolates.get(isolateId)?.deliver(payload.toString());
   else if (kind === FRAME.dispose) isolates.get(isolateId)?.dispose();
   else if (kind === FRAME.snapshot) image = toImage('snapshot', payload);
