@@ -22,12 +22,19 @@ function before({ name, derive }: Derivation<BaseContext, unknown>, rest: Step):
   return (ctx, args) =>
     andThen(derive(ctx, args), (derived) => {
       if (isBuilt(derived)) return derived.build();
-      if (isRecord(derived)) extendContext(ctx, derived);
-      // `false` or `null` may have been meant as a refusal.
+      // Whatever may have been meant as a refusal, as `false` or `null` may, must not let the call through.
+      if (derived instanceof Error) throw derived;
+      if (isAnswer(derived) && derived.isError) return new ToolResponse(derived.content, true);
+      if (isFields(derived)) extendContext(ctx, derived);
       else if (derived !== undefined)
-        throw new TypeError(`Middleware "${name}" must return an object, an error or nothing.`);
+        throw new TypeError(`Middleware "${name}" must return an object of fields, f.error() or nothing.`);
       return rest(ctx, args);
     });
+}
+
+/** An HTTP response is known by its members, since the sandbox loads the `Response` class only on first use. */
+function isFields(value: unknown): value is object {
+  return isRecord(value) && !('bodyUsed' in value && 'status' in value);
 }
 
 const warned = new WeakSet<object>();

@@ -57,6 +57,13 @@ test.each([
     },
     'INTERNAL_ERROR',
   ],
+  ['returns a plain Error', f.middleware(() => new Error('Not allowed')), 'Not allowed'],
+  ['returns an HTTP response', f.middleware(() => new Response('s3cret', { status: 401 })), 'must return an object'],
+  [
+    'returns a refusal as MCP writes it',
+    f.middleware(async () => ({ isError: true, content: [{ type: 'text', text: 'Stop' }] })),
+    'Stop',
+  ],
   ['derives false', f.middleware(() => false), 'must return an object'],
   ['returns fields without f.middleware', async (_ctx) => ({ user: 's3cret' }), 'use f.middleware()'],
 ])('the handler does not run after middleware that %s', async (_how, middleware, text) => {
