@@ -1,5 +1,6 @@
 // How PostgreSQL's values become the JSON that `HostServices.query` answers with. Every host reads them this way, and
 // none loses precision: a type that is not named here stays PostgreSQL's own text, as `bigint` and `numeric` do.
+import { parseExactJson } from './exact-json.ts';
 
 type Parse = (text: string) => unknown;
 
@@ -28,7 +29,7 @@ const TYPES: Record<string, [number, number, Parse]> = {
   int4: [23, 1007, asNumber],
   text: [25, TEXT_ARRAY, asText],
   oid: [26, 1028, asNumber],
-  json: [114, 199, (text) => JSON.parse(text)],
+  json: [114, 199, parseExactJson],
   float4: [700, 1021, asNumber],
   float8: [701, 1022, asNumber],
   bpchar: [1042, 1014, asText],
@@ -39,7 +40,7 @@ const TYPES: Record<string, [number, number, Parse]> = {
   timestamptz: [1184, 1185, asInstant],
   numeric: [1700, 1231, asText],
   uuid: [2950, 2951, asText],
-  jsonb: [3802, 3807, (text) => JSON.parse(text)],
+  jsonb: [3802, 3807, parseExactJson],
 };
 
 function readItems(value: unknown, parse: Parse): unknown {

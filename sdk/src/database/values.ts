@@ -7,7 +7,7 @@ const HEX = '0123456789abcdef';
 const BASE_36 = `${HEX}ghijklmnopqrstuvwxyz`;
 const CROCKFORD = '0123456789ABCDEFGHJKMNPQRSTVWXYZ';
 const URL_SAFE = `${BASE_36}ABCDEFGHIJKLMNOPQRSTUVWXYZ_-`;
-const INSTANT = /^\d{4}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
+const INSTANT = /^(\d{4}-\d\d-\d\d)(?:T\d\d:\d\d(?::\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
 
 function random(alphabet: string, length: number): string {
   return Array.from(crypto.getRandomValues(new Uint32Array(length)), (n) => alphabet[n % alphabet.length]).join('');
@@ -40,13 +40,15 @@ export function generateValue(kind: NonNullable<ColumnSpec['generate']>): string
 }
 
 function toInstant(field: string, text: string): string {
-  const match = INSTANT.exec(text);
-  if (!match || Number.isNaN(Date.parse(text))) {
+  const [, day, fraction = '', zone] = INSTANT.exec(text) ?? [];
+  // `Date` would read February 31 as a day in March.
+  if (!day || Number.isNaN(Date.parse(text)) || !new Date(day).toISOString().startsWith(day)) {
     throw unsendable(field, 'must be a date, or a time with its zone, such as 2030-01-31T09:30:00Z.');
   }
   // A column without a time zone holds UTC, and would drop an offset instead of applying it.
-  if (match[1] === undefined) return `${text}T00:00:00Z`;
-  return match[1] === 'Z' ? text : new Date(text).toISOString();
+  if (zone === undefined) return `${text}T00:00:00Z`;
+  // PostgreSQL keeps microseconds, which a `Date` does not.
+  return zone === 'Z' ? text : new Date(text).toISOString().replace(/\.\d+/, fraction);
 }
 
 function toBytes(field: string, base64: string): string {

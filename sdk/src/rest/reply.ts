@@ -1,5 +1,6 @@
-// Reads an API's reply. Nothing leaves here under a hidden name, whether the contract declares that field or not, and
-// whether the reply is a success or an error.
+// Reads an API's reply. Nothing in JSON leaves here under a hidden name, whether the contract declares that field or
+// not, and whether the reply is a success or an error. Other text, such as XML or CSV, is passed on unsearched.
+import { parseExactJson } from '../contracts/exact-json.ts';
 import { textResponse } from '../response/response.ts';
 import { escapeText } from '../response/markup.ts';
 import { ToolError } from '../response/tool-error.ts';
@@ -50,15 +51,10 @@ async function readText(response: Response): Promise<string> {
   return text + decoder.decode();
 }
 
-/** As a number, a 64-bit id would be rounded to another id. */
-function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
-  return Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? value) : value;
-}
-
 /** Gives `undefined` when the text is not JSON, whatever its media type claims. */
 function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text, /[:,[]\s*-?\d{16}/.test(text) ? keepDigits : undefined);
+    return parseExactJson(text);
   } catch (error) {
     if (error instanceof SyntaxError) return undefined;
     throw error;
