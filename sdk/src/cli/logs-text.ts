@@ -1,11 +1,12 @@
 // Puts log lines and calls into words. A connector wrote much of this, so it must not pass for another line or reorder
 // one: its further lines are indented, and marks that change the direction of text are shown as escapes.
 import type { CallReport, LogEntry } from '../contracts/logs.ts';
+import { toEscapes } from '../contracts/reveal.ts';
 
 const UNSAFE = /[\p{Bidi_Control}\u2028\u2029]|[^\P{Cc}\n\t]/gu;
 
 function escapeUnsafe(text: string): string {
-  return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return text.replace(UNSAFE, toEscapes);
 }
 
 /** One line that parses back to the very same value. */

@@ -1,12 +1,11 @@
+import { reveal, toRevealedJson } from '../contracts/reveal.ts';
 import type { Shell } from './shell.ts';
 
 /** The exit code of a deploy, rollback or promotion that awaits approval. */
 export const EXIT_HELD = 3;
 
-/** JSON leaves these control characters as they are, and a terminal would obey them. */
 export function printJson(value: unknown): void {
-  const escape = (character: string): string => `\\u00${character.charCodeAt(0).toString(16)}`;
-  console.log(JSON.stringify(value, null, 2).replaceAll(/[\x7f-\x9f]/g, escape));
+  console.log(toRevealedJson(value));
 }
 
 export function report(shell: Shell, { json }: { json?: boolean }, value: unknown, text: string): void {
@@ -33,4 +32,9 @@ export function toTable<Item>(items: Item[], columns: Record<string, (item: Item
 /** Such as "2027-01-04 12:00Z". */
 export function toMinute(time: string | null): string {
   return time ? `${time.slice(0, 16).replace('T', ' ')}Z` : '-';
+}
+
+/** One change to a contract, on one line. */
+export function describeChange(change: Record<'severity' | 'kind' | 'name' | 'description', string>): string {
+  return reveal(`${change.severity.padEnd(8)}  ${change.kind} ${change.name}: ${change.description}`);
 }

@@ -13,6 +13,7 @@ import {
   type Unusable,
 } from '../lockfile/lockfile.ts';
 import { readText, replaceFile } from './files.ts';
+import { describeChange } from './output.ts';
 import type { Shell } from './shell.ts';
 
 export async function findSurface(bundle: Bundle, signal?: AbortSignal): Promise<Surface> {
@@ -25,9 +26,7 @@ export function compareWithLock(shell: Shell, surface: Surface): Change[] | Unus
   const locked = parseLockfile(readText(join(shell.cwd, LOCKFILE)));
   if ('problem' in locked) return locked;
   const changes = diffSurfaces(locked, surface);
-  for (const { severity, kind, name, description } of changes) {
-    shell.print(`${severity.padEnd(8)}  ${kind} ${name}: ${description}`);
-  }
+  for (const change of changes) shell.print(describeChange(change));
   return changes;
 }
 

@@ -12,3 +12,4 @@ export * from './capabilities.ts';
 export * from './postgres.ts';
 export * from './is-record.ts';
 export * from './canonical-json.ts';
+export { reveal } from './reveal.ts';

@@ -62,3 +62,12 @@ test.each([
 ])('an unusable file is named for what it is (%#)', (text, problem) => {
   expect(parseLockfile(text).problem).toContain(problem);
 });
+
+test('text that an agent reads and a reviewer cannot see is spelled out', () => {
+  const description = 'Liste für Zoë\u202e\u{E0041}\u200b\u009b';
+  const listing = { name: 'a', description, inputSchema: { type: 'object' } };
+  const manifest = { name: 'shop', version: '1', tools: [{ id: 'a', listing }], credentials: {} };
+  const text = formatLockfile({ manifest, entitlements: { network: false } });
+  expect(text).toContain(String.raw`Liste für Zoë\u202e\udb40\udc41\u200b\u009b`);
+  expect(parseLockfile(text).manifest.tools[0].listing.description).toBe(description);
+});

@@ -5,6 +5,7 @@ import { isRecord } from '../contracts/is-record.ts';
 import { diffManifests, sortChanges, type Change } from '../contracts/diff.ts';
 import { Fault } from '../contracts/fault.ts';
 import { manifestSchema, type Manifest } from '../contracts/manifest.ts';
+import { toRevealedJson } from '../contracts/reveal.ts';
 
 export const LOCKFILE = 'mcpfusion.lock';
 
@@ -28,7 +29,7 @@ export function formatLockfile({ manifest: { warnings: _, ...manifest }, entitle
     return [list, entries.length > 0 ? Object.fromEntries(entries) : undefined];
   });
   const file = { ...manifest, ...Object.fromEntries(byId), entitlements, lockfileVersion: LOCKFILE_VERSION };
-  return `${JSON.stringify(sortKeys(file), null, 2)}\n`;
+  return `${toRevealedJson(sortKeys(file))}\n`;
 }
 
 /** Says why a lockfile is of no use. Writing it anew is then the remedy. */

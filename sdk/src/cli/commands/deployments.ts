@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { countsSchema } from '../../contracts/deploy.ts';
 import { addApiOptions, openApi, parseId, type Api, type ApiOptions } from '../api.ts';
-import { report, toMinute, toTable } from '../output.ts';
+import { describeChange, report, toMinute, toTable } from '../output.ts';
 import { deploymentSchema } from '../releases.ts';
 import type { Shell } from '../shell.ts';
 
@@ -23,9 +23,9 @@ const holdSchema = z.looseObject({
 
 /** A description cuts long values short, and a reviewer must see all that an agent will read. */
 function describeDiff({ counts, changes }: z.infer<typeof diffSchema>): string {
-  const lines = changes.map(({ severity, kind, name, description, after }) => {
-    const isShown = after === undefined || description.includes(after);
-    return `${severity.padEnd(8)}  ${kind} ${name}: ${description}${isShown ? '' : `\n          now ${after}`}`;
+  const lines = changes.map(({ after, ...change }) => {
+    const isShown = after === undefined || change.description.includes(after);
+    return describeChange(change) + (isShown ? '' : `\n          now ${after}`);
   });
   const unlisted = Object.values(counts).reduce((sum, count) => sum + count) - changes.length;
   return [...lines, ...(unlisted > 0 ? [`and ${unlisted} more`] : [])].join('\n') || 'The contract is the same.';
