@@ -100,3 +100,29 @@ test('a redirect is not followed, and an answer can neither echo the token nor d
   expect((await deployTo(project, website.url)).stderr).toContain('did not answer as Fusegate does');
   await expect(project.read('mcpfusion.lock')).rejects.toThrow('ENOENT');
 });
+
+test("the CLI's own tokens do not reach a connector under dev", async () => {
+  await using project = await writeProject({
+    'src/server.ts': 'console.log(Object.keys(process.env).filter((name) => name.endsWith("_TOKEN")));',
+  });
+  const env = {
+    MCPFUSION_DEPLOY_TOKEN: TOKEN,
+    MCPFUSION_API_TOKEN: TOKEN,
+    MCPFUSION_AGENT_TOKEN: TOKEN,
+    MY_TOKEN: '1',
+  };
+  expect((await runCli(['dev', '--stdio'], { cwd: project.path, env })).stdout).toBe("[ 'MY_TOKEN' ]\n");
+});
+
+test('a token that is empty or damaged is refused unquoted, and no other takes its place', async () => {
+  await using remote = await startRemote(200, { items: [], nextCursor: null });
+  const args = ['tokens', 'list', '--url', remote.url, '--server-id', 'id', '--token', ''];
+  const empty = await runCli(args, { env: { MCPFUSION_API_TOKEN: TOKEN } });
+  expect(empty).toMatchObject({ code: 1, stderr: expect.stringContaining('--token is empty') });
+
+  const input = '{"jsonrpc":"2.0","id":1,"method":"ping"}\n';
+  const damaged = await runCli(['connect', remote.url], { env: { MCPFUSION_AGENT_TOKEN: `${TOKEN}\nmore` }, input });
+  expect(damaged).toMatchObject({ code: 1, stderr: expect.stringContaining('MCPFUSION_AGENT_TOKEN') });
+  expect(damaged.stdout + damaged.stderr).not.toContain(TOKEN);
+  expect(remote.requests).toEqual([]);
+});

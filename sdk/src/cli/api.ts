@@ -4,10 +4,18 @@ import * as z from 'zod';
 import { Fault } from '../contracts/fault.ts';
 import { fetchServer, readReply, send, warnIfInsecure, type Platform, type Sending } from './platform-client.ts';
 import { readRc, type Rc } from './rc-file.ts';
-import { findRemote, findToken, parseRemote, parseServerId, parseToken, TOKEN_VARIABLE } from './settings.ts';
+import {
+  API_TOKEN_VARIABLE,
+  DEPLOY_TOKEN_VARIABLE,
+  findRemote,
+  findToken,
+  parseRemote,
+  parseServerId,
+  parseToken,
+  readToken,
+} from './settings.ts';
 import type { Shell } from './shell.ts';
 
-const API_TOKEN_VARIABLE = 'MCPFUSION_API_TOKEN';
 const named = z.object({ id: z.string(), name: z.string() });
 
 export interface ApiOptions {
@@ -64,10 +72,12 @@ async function findCredential(
   shell: Shell,
   { url, rc, flag, isDeploy }: { url: string; rc: Rc; flag: string | undefined; isDeploy: boolean },
 ): Promise<Omit<Platform, 'url'>> {
-  const deployToken = findToken(shell, rc, flag)?.value;
-  if (deployToken && (isDeploy || flag?.trim())) return { token: deployToken };
-  const apiToken = shell.env[API_TOKEN_VARIABLE]?.trim();
-  if (apiToken) return { token: parseToken(apiToken, API_TOKEN_VARIABLE) };
+  // A pipeline whose variable is unset must not fall back on a credential that may do more.
+  if (flag !== undefined) return { token: parseToken(flag, '--token') };
+  const deployToken = findToken(shell, rc)?.value;
+  if (deployToken && isDeploy) return { token: deployToken };
+  const apiToken = readToken(shell.env[API_TOKEN_VARIABLE], API_TOKEN_VARIABLE);
+  if (apiToken) return { token: apiToken };
   const { resumeSignIn } = await import('./sign-in.ts');
   const signedIn = await resumeSignIn(shell, url);
   if (signedIn) return signedIn;
@@ -75,7 +85,7 @@ async function findCredential(
   throw new Fault(
     'unauthenticated',
     isDeploy
-      ? `No deploy token. Run "mcpfusion login" or "mcpfusion token TOKEN", or set ${TOKEN_VARIABLE}.`
+      ? `No deploy token. Run "mcpfusion login" or "mcpfusion token TOKEN", or set ${DEPLOY_TOKEN_VARIABLE}.`
       : `You are not signed in to ${url}. Run "mcpfusion login", or set ${API_TOKEN_VARIABLE}.`,
   );
 }

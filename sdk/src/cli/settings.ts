@@ -7,7 +7,9 @@ import { RC_FILE, type Rc } from './rc-file.ts';
 import type { Shell } from './shell.ts';
 
 const DEFAULT_REMOTE = 'http://127.0.0.1:8787';
-export const TOKEN_VARIABLE = 'MCPFUSION_DEPLOY_TOKEN';
+export const DEPLOY_TOKEN_VARIABLE = 'MCPFUSION_DEPLOY_TOKEN';
+export const API_TOKEN_VARIABLE = 'MCPFUSION_API_TOKEN';
+export const AGENT_TOKEN_VARIABLE = 'MCPFUSION_AGENT_TOKEN';
 
 export function parseRemote(text: string): string {
   const url = URL.parse(text);
@@ -45,14 +47,20 @@ export function readDotEnv(directory: string): Record<string, string | undefined
   return parseEnv(readText(join(directory, '.env')).replace(/\r\n?/g, '\n'));
 }
 
-/** The token in force, and where it comes from. */
-export function findToken({ cwd, env }: Shell, rc: Rc, flag?: string): { value: string; source: string } | undefined {
-  const from = (source: string, text: string | undefined): ReturnType<typeof findToken> =>
-    text?.trim() ? { value: parseToken(text, source), source } : undefined;
+/** The token that a variable holds. A blank one holds none. */
+export function readToken(text: string | undefined, source: string): string | undefined {
+  return text?.trim() ? parseToken(text, source) : undefined;
+}
+
+/** The deploy token in force, and where it comes from. */
+export function findToken({ cwd, env }: Shell, rc: Rc): { value: string; source: string } | undefined {
+  const from = (source: string, text: string | undefined): ReturnType<typeof findToken> => {
+    const value = readToken(text, source);
+    return value === undefined ? undefined : { value, source };
+  };
   return (
-    from('--token', flag) ??
-    from(TOKEN_VARIABLE, env[TOKEN_VARIABLE]) ??
-    from('.env', readDotEnv(cwd)[TOKEN_VARIABLE]) ??
+    from(DEPLOY_TOKEN_VARIABLE, env[DEPLOY_TOKEN_VARIABLE]) ??
+    from('.env', readDotEnv(cwd)[DEPLOY_TOKEN_VARIABLE]) ??
     from(RC_FILE, rc.token)
   );
 }

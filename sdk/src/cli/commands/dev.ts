@@ -9,7 +9,7 @@ import { nodeBuildOptions } from '../../bundler/for-node.ts';
 import { buildFault } from '../../bundler/messages.ts';
 import { Fault } from '../../contracts/fault.ts';
 import { entryOption, findEntry } from '../project.ts';
-import { readDotEnv, TOKEN_VARIABLE } from '../settings.ts';
+import { AGENT_TOKEN_VARIABLE, API_TOKEN_VARIABLE, DEPLOY_TOKEN_VARIABLE, readDotEnv } from '../settings.ts';
 import type { Shell } from '../shell.ts';
 
 interface DevOptions {
@@ -53,7 +53,9 @@ class Connector {
     const env = {
       ...readDotEnv(this.#shell.cwd),
       ...this.#shell.env,
-      [TOKEN_VARIABLE]: undefined,
+      [DEPLOY_TOKEN_VARIABLE]: undefined,
+      [API_TOKEN_VARIABLE]: undefined,
+      [AGENT_TOKEN_VARIABLE]: undefined,
       MCPFUSION_TRANSPORT: this.#stdio ? 'stdio' : 'http',
       MCPFUSION_HOST: '127.0.0.1',
       MCPFUSION_PORT: this.#port,

@@ -2,18 +2,17 @@ import type { AuthProvider } from '@modelcontextprotocol/client';
 import type { Command } from 'commander';
 import { Fault } from '../../contracts/fault.ts';
 import { warnIfInsecure } from '../platform-client.ts';
+import { AGENT_TOKEN_VARIABLE, readToken } from '../settings.ts';
 import type { Shell } from '../shell.ts';
 import { bridge } from './bridge.ts';
 import { openSavedSignIn } from './saved.ts';
-
-const TOKEN_VARIABLE = 'MCPFUSION_AGENT_TOKEN';
 
 export function define(command: Command, shell: Shell): void {
   command
     .argument('<url>', "the server's URL")
     .option('--sign-out', 'disconnect this computer from the server, and forget its tokens')
     .option('--allow-insecure', 'do not warn about an http: URL')
-    .addHelpText('after', `\nIt signs you in through the browser, unless ${TOKEN_VARIABLE} holds an agent token.`)
+    .addHelpText('after', `\nIt signs you in through the browser, unless ${AGENT_TOKEN_VARIABLE} holds an agent token.`)
     .action((text, options) => connect(shell, text, options));
 }
 
@@ -35,7 +34,7 @@ async function connect(
   const saved = openSavedSignIn(shell, url);
   if (options.signOut) return shell.print((await saved.signOut()) ? 'Signed out.' : 'You were not signed in there.');
 
-  const token = shell.env[TOKEN_VARIABLE]?.trim();
+  const token = readToken(shell.env[AGENT_TOKEN_VARIABLE], AGENT_TOKEN_VARIABLE);
   const hasToken = Boolean(token) || url.pathname.includes('/t/fg_agent_');
   // A person at a terminal is no MCP client. They want to sign in ahead of time.
   if (shell.ask && !hasToken) {
