@@ -3,6 +3,7 @@ import { defineMiddleware, type Derivation } from '../middleware/middleware.ts';
 import { ToolError } from '../response/tool-error.ts';
 import type { BaseContext } from '../tool/context.ts';
 import { bearerToken, gatewayPrincipal } from './caller.ts';
+import { sha256 } from './sha256.ts';
 
 /** Whose key it was. It never holds the key. */
 export interface ApiKeyOwner {
@@ -21,11 +22,6 @@ export interface ApiKeyOptions {
   validator?: (key: string) => ApiKeyOwner | null | undefined | Promise<ApiKeyOwner | null | undefined>;
   /** `X-API-Key`, or else the bearer token of `Authorization`, unless set. */
   extractKey?: (ctx: BaseContext) => string | undefined;
-}
-
-async function sha256(text: string): Promise<string> {
-  const digest = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text));
-  return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, '0')).join('');
 }
 
 /** An unset or blank entry is left out, so that it can never match. */

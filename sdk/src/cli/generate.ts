@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { Fault } from '../contracts/fault.ts';
@@ -6,9 +6,9 @@ import { planContract, readContract } from '../generate/contract.ts';
 import { settingsSchema, type Plan, type Settings } from '../generate/plan.ts';
 import { GENERATED, pathFrom, refresh, stamp } from '../generate/refresh.ts';
 import { renderPlan } from '../generate/render.ts';
-import { SDK_ROOT } from '../installation.ts';
-import { readTree } from './read-tree.ts';
+import { readText, replaceFile, toJsonText } from './files.ts';
 import type { Shell } from './shell.ts';
+import { readTemplate, TEMPLATES } from './templates.ts';
 
 const SETTINGS_FILE = 'mcpfusion.generate.json';
 const SAMPLES = { openapi: 'openapi.yaml', prisma: 'schema.prisma' };
@@ -37,7 +37,7 @@ async function build(contract: string, saved: Settings, options: GenerateOptions
   const files = new Map([...renderPlan(plan)].map(([path, text]) => [`${GENERATED}/${path}`, stamp(text)]));
   // Once saved, a tenant field that vanishes from the contract is an error, and not the quiet end of isolation.
   const kept = { ...settings, tenantField: tenantField ?? plan.tenantField };
-  return { plan, files, settingsText: `${JSON.stringify(kept, null, 2)}\n` };
+  return { plan, files, settingsText: toJsonText(kept) };
 }
 
 function report(shell: Shell, { tools, credentials, tenantField, notes, skipped }: Plan): void {
@@ -56,16 +56,13 @@ export async function scaffold(
   { name, vector }: { name: string; vector: Settings['vector'] },
   options: GenerateOptions,
 ): Promise<Map<string, string>> {
-  const templates = join(SDK_ROOT, 'dist/templates');
   const sample = SAMPLES[vector];
-  const contract = options.from ? resolve(shell.cwd, options.from) : join(templates, vector, sample);
+  const contract = options.from ? resolve(shell.cwd, options.from) : join(TEMPLATES, vector, sample);
   const from = options.from ? pathFrom(join(shell.cwd, name), contract) : sample;
   const { plan, files, settingsText } = await build(contract, settingsSchema.parse({ vector, from }), options);
 
   for (const folder of ['generated', vector]) {
-    for (const { name: path, data } of readTree(templates, folder)) {
-      files.set(path.slice(folder.length + 1), data.toString().replaceAll('__NAME__', name));
-    }
+    for (const [path, text] of readTemplate(folder, name)) files.set(path, text);
   }
   if (options.from) files.delete(sample);
   else shell.print(`No --from was given, so this starts from the sample ${name}/${sample}.`);
@@ -80,8 +77,9 @@ function readSettings(path: string): Settings {
       `There is no ${path}. Run this in a project made with "create --vector openapi" or "prisma".`,
     );
   }
+  const text = readText(path);
   try {
-    return settingsSchema.parse(JSON.parse(new TextDecoder().decode(readFileSync(path))));
+    return settingsSchema.parse(JSON.parse(text));
   } catch (error) {
     throw new Fault(
       'bad_request',
@@ -98,7 +96,7 @@ export async function generate(shell: Shell, options: GenerateOptions): Promise<
   const from = options.from ? pathFrom(shell.cwd, contract) : saved.from;
   const { plan, files, settingsText } = await build(contract, { ...saved, from }, options);
   const changes = refresh(shell.cwd, files, options.force ?? false);
-  writeFileSync(settingsPath, settingsText);
+  replaceFile(settingsPath, settingsText);
   report(shell, plan);
   shell.print(
     changes.length > 0

@@ -6,7 +6,7 @@ import { SDK_ROOT } from '../installation.ts';
 import { printJson } from './output.ts';
 import { createShell, printable, type Shell } from './shell.ts';
 
-/** A file of commands/. `define` gives the command its arguments, options, action and any subcommands. */
+/** A command's file. `define` gives the command its arguments, options, action and any subcommands. */
 interface CommandModule {
   define(command: Command, shell: Shell): void;
 }
@@ -24,7 +24,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<CommandModu
   deployments: ['list, compare, approve or reject deployments', () => import('./commands/deployments.ts')],
   rollback: ['serve an earlier deployment again', () => import('./commands/rollback.ts')],
   promote: ["deploy another server's very bundle", () => import('./commands/promote.ts')],
-  logs: ["follow a server's log, or explain one call", () => import('./logs.ts')],
+  logs: ["follow a server's log, or explain one call", () => import('./commands/logs.ts')],
   login: ['sign in to Fusegate', () => import('./commands/login.ts')],
   logout: ['end that sign-in', () => import('./commands/logout.ts')],
   servers: ['list, create or change servers', () => import('./commands/servers.ts')],

@@ -4,6 +4,7 @@ import { ToolError } from '../response/tool-error.ts';
 import { unsendable } from '../rest/styles.ts';
 import { isSecret, type SecretNames } from '../rest/secret-names.ts';
 import { requireTenant, type CallContext } from '../rest/tenant.ts';
+import { readCursor, writeCursor } from './cursor.ts';
 import { database } from './database.ts';
 import { explain, missingParent } from './errors.ts';
 import type { RelationSpec, TableSpec } from './schema.ts';
@@ -31,20 +32,6 @@ interface Write {
   values: Row;
   /** The relations that it may point elsewhere. */
   checked: RelationSpec[];
-}
-
-function writeCursor(values: unknown[]): string {
-  return btoa(encodeURIComponent(JSON.stringify(values)));
-}
-
-function readCursor(cursor: unknown, length: number): unknown[] {
-  try {
-    const values: unknown = typeof cursor === 'string' && JSON.parse(decodeURIComponent(atob(cursor)));
-    if (Array.isArray(values) && values.length === length) return values;
-  } catch {
-    // Refused below, like any other text that is not a cursor.
-  }
-  throw unsendable('cursor', 'is not the nextCursor of an earlier page of this list.');
 }
 
 function compileTable(

@@ -1,3 +1,4 @@
+import { sha256 } from '../auth/sha256.ts';
 import { textsOf } from '../response/read.ts';
 import type { ToolResponse } from '../response/response.ts';
 import { isBuilt } from '../response/tool-error.ts';
@@ -49,7 +50,7 @@ export function auditTrail<Ctx = unknown>(options: AuditTrailOptions<Ctx>): Buil
 
   return nameMiddleware<BuiltIn<Ctx>>('auditTrail', async (ctx, args, next) => {
     const timestamp = Date.now();
-    const digest = hashArgs && { argsHash: await sha256(canonicalJson(args)) };
+    const digest = hashArgs && { argsHash: `sha256:${await sha256(canonicalJson(args))}` };
     let status: AuditEvent['status'] = 'error';
     try {
       const response = await next();
@@ -75,9 +76,4 @@ function statusOf(response: ToolResponse): AuditEvent['status'] {
   if (!response.isError) return 'success';
   const code = /^<tool_error code="(\w+)"/.exec(textsOf(response)[0] ?? '')?.[1];
   return code === 'RATE_LIMITED' ? 'rate_limited' : code === 'INPUT_REJECTED' ? 'firewall_blocked' : 'error';
-}
-
-async function sha256(text: string): Promise<string> {
-  const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text)));
-  return `sha256:${Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('')}`;
 }

@@ -32,7 +32,7 @@ function before({ name, derive }: Derivation<BaseContext, unknown>, rest: Step):
     });
 }
 
-/** An HTTP response is known by its members, since the sandbox loads the `Response` class only on first use. */
+/** An HTTP response is known by its members, since to name `Response` makes Node.js load all of `fetch`. */
 function isFields(value: unknown): value is object {
   return isRecord(value) && !('bodyUsed' in value && 'status' in value);
 }

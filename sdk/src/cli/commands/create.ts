@@ -2,13 +2,12 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Option, type Command } from 'commander';
 import { Fault } from '../../contracts/fault.ts';
-import { SDK_ROOT } from '../../installation.ts';
 import { replaceFile, toJsonText } from '../files.ts';
 import { addContractOptions } from '../contract-options.ts';
 import type { GenerateOptions } from '../generate.ts';
 import { createPackageLock, describeVendored, readKnownPackages, type Package } from '../package-lock.ts';
-import { readTree } from '../read-tree.ts';
 import type { Shell } from '../shell.ts';
+import { readTemplate } from '../templates.ts';
 import { VENDORED_DEPENDENCIES, vendoredFiles } from '../vendor.ts';
 
 /** Safe as a directory, as a package name, and inside the templates' strings. */
@@ -59,7 +58,7 @@ async function create(shell: Shell, givenName: string | undefined, options: Crea
     throw new Fault('bad_request', 'To generate from a contract, add --vector openapi or --vector prisma.');
   }
 
-  const files: Files = new Map([...readTemplate(name), ...packageFiles(name)]);
+  const files: Files = new Map([...readTemplate('vanilla', name), ...packageFiles(name)]);
   if (vector !== 'vanilla') {
     const contract = from ?? (await ask(`Path of the ${CONTRACTS[vector]}, or nothing for a sample: `));
     const { scaffold } = await import('../generate.ts');
@@ -76,16 +75,6 @@ async function create(shell: Shell, givenName: string | undefined, options: Crea
   npm test
   npx mcpfusion remote URL --server-id ID --token DEPLOY_TOKEN
   npx mcpfusion deploy`);
-}
-
-function readTemplate(name: string): Files {
-  return new Map(
-    readTree(join(SDK_ROOT, 'dist/templates'), 'vanilla').map(({ name: path, data }) => [
-      // Under its real name, npm would leave the file out of the SDK's package.
-      path.replace('vanilla/', '').replace(/^_gitignore$/, '.gitignore'),
-      data.toString().replaceAll('__NAME__', name),
-    ]),
-  );
 }
 
 function packageFiles(name: string): Files {

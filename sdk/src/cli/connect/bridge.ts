@@ -14,6 +14,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
+import { Fault } from '../../contracts/fault.ts';
 import type { Shell } from '../shell.ts';
 import { mirrorArguments } from './mirrored.ts';
 import { reasonOf } from './oauth.ts';
@@ -31,10 +32,7 @@ function describeFailure(failure: unknown): z.infer<typeof refusalSchema>['error
   } catch {
     return {
       code: INTERNAL_ERROR,
-      message:
-        failure instanceof Error && failure.name === 'Fault'
-          ? failure.message
-          : `The request to the server failed: ${reasonOf(failure)}`,
+      message: failure instanceof Fault ? failure.message : `The request to the server failed: ${reasonOf(failure)}`,
     };
   }
 }

@@ -2,11 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import type { Command } from 'commander';
 import type * as z from 'zod';
-import { Fault } from '../contracts/fault.ts';
-import { callReportSchema, logPageSchema, type LogEntry } from '../contracts/logs.ts';
-import { addApiOptions, openApi, parseId, type ApiOptions } from './api.ts';
-import { describeCall, describeEntry, toJsonLine } from './logs-text.ts';
-import type { Shell } from './shell.ts';
+import { Fault } from '../../contracts/fault.ts';
+import { callReportSchema, logPageSchema, type LogEntry } from '../../contracts/logs.ts';
+import { addApiOptions, openApi, parseId, type ApiOptions } from '../api.ts';
+import { describeCall, describeEntry, toJsonLine } from '../logs-text.ts';
+import type { Shell } from '../shell.ts';
 
 const PAGE_LINES = 200;
 const POLL_MS = 500;
