@@ -1,6 +1,6 @@
 // Whoever makes a token or an invitation has seen its secret, so it lasts only while they could make it again.
 import type { Role, Tx } from '@fusegate/prisma';
-import { recordChange, type Author } from '../audit/change.ts';
+import { recordChanges, type Author } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { personBehind } from './actor.ts';
 import type { TenantScope } from './guard.ts';
@@ -21,19 +21,24 @@ export async function endHandedOut({ now }: Deps, unscoped: Tx, actor: Author, p
   const isBeyond = ({ tenantId, role }: { tenantId: string; role: Role | null }): boolean =>
     !isAtLeast(roleIn(tenantId), neededToGrant(role));
 
-  const invitations = await unscoped.invitation.findMany({ where: { inviterId: personId } });
-  for (const { id, tenantId, email } of invitations.filter(isBeyond)) {
-    await unscoped.invitation.deleteMany({ where: { id } });
-    const event = { type: 'invitation.withdrawn', invitationId: id, email, reason: REASON };
-    await recordChange(unscoped, { actor, tenantId }, event);
-  }
+  const among = (rows: { id: string }[]): { id: { in: string[] } } => ({ id: { in: rows.map(({ id }) => id) } });
+
+  const invitations = (await unscoped.invitation.findMany({ where: { inviterId: personId } })).filter(isBeyond);
+  await unscoped.invitation.deleteMany({ where: among(invitations) });
   // Expired ones too, which a rotation would bring back.
   const tokens = (await unscoped.token.findMany({ where: { makerId: personId, revokedAt: null } })).filter(isBeyond);
-  for (const { id, name, tenantId, serverId } of tokens) {
-    await unscoped.token.updateMany({ where: { id }, data: { revokedAt: new Date(now()) } });
-    const event = { type: 'token.revoked', tokenId: id, name, reason: REASON };
-    await recordChange(unscoped, { actor, tenantId, serverId: serverId ?? undefined }, event);
-  }
+  await unscoped.token.updateMany({ where: among(tokens), data: { revokedAt: new Date(now()) } });
+
+  await recordChanges(unscoped, [
+    ...invitations.map(({ id, tenantId, email }) => ({
+      scope: { actor, tenantId },
+      change: { type: 'invitation.withdrawn', invitationId: id, email, reason: REASON },
+    })),
+    ...tokens.map(({ id, name, tenantId, serverId }) => ({
+      scope: { actor, tenantId, serverId: serverId ?? undefined },
+      change: { type: 'token.revoked', tokenId: id, name, reason: REASON },
+    })),
+  ]);
   return tokens.map(({ id }) => id);
 }
 

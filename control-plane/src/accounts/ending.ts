@@ -11,7 +11,7 @@ import {
 } from '@fusegate/platform/accounts';
 import { policyOfTenant, type EgressPolicy } from '@fusegate/platform/egress';
 import type { Account, AccountProvider, Prisma, Tx } from '@fusegate/prisma';
-import { recordChange, type Author } from '../audit/change.ts';
+import { recordChanges, type Author } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 
 export type EndedAccount = Account & { provider: AccountProvider; policy: EgressPolicy };
@@ -29,16 +29,14 @@ export async function endAccounts(tx: Tx, { actor, where, reason }: Ending): Pro
   const accounts = await tx.account.findMany({ where, include: { provider: true } });
   if (accounts.length === 0) return [];
   await tx.account.deleteMany({ where });
+  const changes = accounts.map(({ id: accountId, tenantId, serverId, personId }) => ({
+    scope: { actor, tenantId, serverId },
+    change: { type: 'account.disconnected', accountId, personId, reason },
+  }));
+  await recordChanges(tx, changes);
   const ended: EndedAccount[][] = [];
   for (const [tenantId, theirs] of Map.groupBy(accounts, (account) => account.tenantId)) {
     const policy = policyOfTenant(await tx.tenant.findUniqueOrThrow({ where: { id: tenantId } }));
-    for (const { id: accountId, serverId, personId } of theirs) {
-      await recordChange(
-        tx,
-        { actor, tenantId, serverId },
-        { type: 'account.disconnected', accountId, personId, reason },
-      );
-    }
     ended.push(theirs.map((account) => ({ ...account, policy })));
   }
   return ended.flat();

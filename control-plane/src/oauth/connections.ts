@@ -1,6 +1,6 @@
 // A connection is one consent: the OAuth grant, as people and admins see it.
 import type { Prisma, Tx } from '@fusegate/prisma';
-import { INSTALLATION, recordChange, type Author } from '../audit/change.ts';
+import { INSTALLATION, recordChanges, type Author } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import type { SignedIn } from '../people/sessions.ts';
 
@@ -41,16 +41,22 @@ export async function endConnections(
   unscoped: Tx,
   { actor, where, reason }: { actor: Author; where: Prisma.ConnectionWhereInput; reason: string },
 ): Promise<number> {
-  const connections = await unscoped.connection.findMany({ where });
-  for (const { id, personId, serverId, clientId } of connections) {
-    const { count } = await unscoped.connection.deleteMany({ where: { id } });
-    if (count === 0) continue;
-    const server = serverId ? await unscoped.server.findUnique({ where: { id: serverId } }) : null;
-    await recordChange(
-      unscoped,
-      { actor, tenantId: server?.tenantId ?? INSTALLATION, serverId: server?.id },
-      { type: 'connection.ended', connectionId: id, personId, clientId, reason },
-    );
-  }
+  // Writing locks them, so of two transactions that end the same one, only the first finds it.
+  const connections = await unscoped.connection.updateManyAndReturn({ where, data: { expiresAt: new Date(0) } });
+  if (connections.length === 0) return 0;
+  await unscoped.connection.deleteMany({ where: { id: { in: connections.map(({ id }) => id) } } });
+
+  const servers = await unscoped.server.findMany({
+    where: { id: { in: [...new Set(connections.flatMap(({ serverId }) => serverId ?? []))] } },
+    select: { id: true, tenantId: true },
+  });
+  const places = new Map<string | null, { tenantId: string; serverId: string }>(
+    servers.map(({ id, tenantId }) => [id, { tenantId, serverId: id }]),
+  );
+  const changes = connections.map(({ id, personId, serverId, clientId }) => ({
+    scope: { actor, tenantId: INSTALLATION, ...places.get(serverId) },
+    change: { type: 'connection.ended', connectionId: id, personId, clientId, reason },
+  }));
+  await recordChanges(unscoped, changes);
   return connections.length;
 }
