@@ -463,7 +463,15 @@ test('behind HTTPS cookies are secure, the egress guard holds, and registration 
   const ended = await visitor.api('DELETE', '/me/session');
   const cookies = [started, ended].flatMap(({ headers }) => headers.getSetCookie());
   expect(cookies.at(-1)).toMatch(/^__Host-/);
-  expect(cookies).toEqual(Array(3).fill(expect.stringMatching(/; secure/i)));
+  expect(cookies).toEqual(Array(4).fill(expect.stringMatching(/; secure/i)));
+
+  // A sibling domain can set any cookie that lacks the prefix, and so hand this browser a request that another began.
+  const pairs = started.headers.getSetCookie().map((line) => line.split(';')[0]);
+  const openConsent = (sent, at = started) =>
+    statusOf(send('GET', proxy(at.headers.get('location')), { headers: { cookie: sent.join('; ') } }));
+  expect(await openConsent(pairs)).toBe(303);
+  expect(await openConsent(pairs.filter((pair) => !pair.startsWith('__Host-')))).toBe(404);
+  expect(await openConsent(pairs, await send('GET', authorizeUrl(inner, { resource }).url))).toBe(404);
 
   let dialled = 0;
   publisher.on('connection', () => dialled++);

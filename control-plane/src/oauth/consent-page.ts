@@ -12,6 +12,7 @@ import { findSignedIn } from '../people/sessions.ts';
 import { readAudience, SCOPE } from './audience.ts';
 import { nameOfClient } from './clients.ts';
 import { connect, judge, type ConsentRequest, type Verdict } from './consent.ts';
+import { wasBegunHere } from './own-browser.ts';
 
 const MAX_PATTERNS_SHOWN = 12;
 const paramsSchema = z.object({ client_id: z.string(), resource: z.string(), redirect_uri: z.string().optional() });
@@ -86,7 +87,7 @@ function describe(
 }
 
 export function consentPage(deps: Deps, getProvider: () => Promise<Provider>): FormPage {
-  /** The library finds the request by a cookie, so only the browser that began it can answer it. */
+  /** Only the browser that began a request can answer it. */
   async function open(reply: FastifyReply): Promise<{
     provider: Provider;
     interaction: Interaction;
@@ -99,6 +100,7 @@ export function consentPage(deps: Deps, getProvider: () => Promise<Provider>): F
     const interaction = await provider.interactionDetails(reply.request.raw, reply.raw).catch((error: Error) => {
       throw error.name === 'SessionNotFound' ? expired(error) : error;
     });
+    if (!wasBegunHere(deps, reply.request, interaction.uid)) throw expired();
     const params = paramsSchema.parse(interaction.params);
     const client = await provider.Client.find(params.client_id);
     const audience = readAudience(deps, params.resource);

@@ -7,11 +7,13 @@ import { Fault } from '@fusegate/sdk/contracts';
 import type { Configuration, ErrorOut, errors as Errors, KoaContextWithOIDC, Provider } from 'oidc-provider';
 import type { Deps } from '../deps.ts';
 import { countAttempt } from '../people/attempts.ts';
+import { describeCookie } from '../people/cookies.ts';
 import { CLI_CLIENT_ID, readAudience, SCOPE } from './audience.ts';
 import { adaptClient, CLI_CLIENT } from './clients.ts';
 import { CONNECTION_SECONDS, isConnectionLive } from './connections.ts';
 import { devicePages, showPage } from './device-pages.ts';
 import { fetchAsInstallation } from './fetch.ts';
+import { INTERACTION_SECONDS, markAsBegun } from './own-browser.ts';
 import { createStore } from './store.ts';
 
 /** Of one connection, in a quarter of an hour. */
@@ -97,8 +99,19 @@ function configure(deps: Deps, errors: typeof Errors): Configuration {
     pkce: { required: () => true },
     // Clients ask for no scope, or for those of other servers. RFC 6749, section 3.3, lets us grant our own instead.
     extraParams: { scope: (ctx) => void Object.assign(ctx.oidc.params ?? {}, { scope: SCOPE }) },
-    interactions: { url: (_ctx, { uid }) => `${deps.publicUrl}/oauth/consent/${uid}` },
-    cookies: { names: { session: 'fusegate_device', interaction: 'fusegate_consent', resume: 'fusegate_resume' } },
+    interactions: {
+      url(ctx, { uid }) {
+        markAsBegun(deps, ctx, uid);
+        return `${deps.publicUrl}/oauth/consent/${uid}`;
+      },
+    },
+    cookies: {
+      names: {
+        session: describeCookie(deps, 'device').name,
+        interaction: 'fusegate_consent',
+        resume: 'fusegate_resume',
+      },
+    },
     renderError: showError,
 
     async findAccount(_ctx, accountId, token) {
@@ -119,7 +132,7 @@ function configure(deps: Deps, errors: typeof Errors): Configuration {
       AccessToken: 3600,
       AuthorizationCode: 60,
       DeviceCode: 600,
-      Interaction: 1800,
+      Interaction: INTERACTION_SECONDS,
       Session: 1800,
       Grant: CONNECTION_SECONDS,
       RefreshToken: CONNECTION_SECONDS,

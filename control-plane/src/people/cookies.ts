@@ -1,4 +1,3 @@
-import type { CookieSerializeOptions } from '@fastify/cookie';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { INSTALLATION } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
@@ -13,7 +12,7 @@ interface Sealed {
 export function describeCookie(
   { publicUrl }: Deps,
   purpose: string,
-): { name: string; options: CookieSerializeOptions } {
+): { name: string; options: { httpOnly: true; sameSite: 'lax'; secure: boolean; path: '/' } } {
   const secure = publicUrl.startsWith('https:');
   return {
     name: `${secure ? '__Host-' : ''}fusegate_${purpose}`,
