@@ -46,7 +46,7 @@ describe.runIf(USES_BROWSER)('a team, from a first start', () => {
     await developer.page.getByLabel('Name', { exact: true }).fill('tasks');
     await developer.press('Create');
     await developer.press('Create a deploy token');
-    const [, remote] = /^npx mcpfusion (.*) --cwd tasks$/.exec(await developer.read('remote command'));
+    const [, remote] = /^npx --no-install mcpfusion (.*) --cwd tasks$/.exec(await developer.read('remote command'));
     [serverPath, serverId] = /\/tenants\/.*\/servers\/([^/]+)/.exec(developer.page.url());
 
     const credentials = "credentials: { TASKS_KEY: { label: 'Key of the task service' } }, registry }";

@@ -98,6 +98,13 @@ describe.runIf(USES_BROWSER)('in the dashboard', () => {
     });
   });
 
+  test('the system page names the walls that are up', async () => {
+    const [{ walls }] = (await stack.api('GET', '/health')).body.nodes;
+    await tab.visit('/operator/system');
+    const expected = walls.includes('bubblewrap') ? 'isolate, process, bubblewrap' : 'isolate, process, and no jail';
+    expect(await page.getByRole('table', { name: 'Nodes' }).innerText()).toContain(expected);
+  });
+
   test.each([
     ['tools', `Get one invoice${MARKUP}`],
     ['logs', `Looking up INV-1${MARKUP}`],

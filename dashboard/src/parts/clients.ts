@@ -2,6 +2,9 @@ import ipaddr from 'ipaddr.js';
 
 export const CLIENTS = ['Claude', 'Claude Code', 'ChatGPT', 'Cursor', 'VS Code', 'Stdio'] as const;
 
+/** Where the command is not installed, a bare `npx` would fetch and run whatever package has that name. */
+export const CLI = 'npx --no-install mcpfusion';
+
 export interface Setup {
   steps: string;
   text: string;

@@ -18,6 +18,14 @@ import { Figures, Named, Status, Time } from '../../ui/text.tsx';
 const LIVE = { refetchInterval: 5000 };
 const OWN_SINKS: SinkDoor = { base: '/operator/sinks', ids: {} };
 
+/** Every node has these. Native code that gets out of an isolate is held only by one more. */
+const INNER_WALLS = ['isolate', 'process'];
+
+function Walls({ walls }: { walls: string[] }): ReactNode {
+  if (walls.some((wall) => !INNER_WALLS.includes(wall))) return <Status tone="good">{walls.join(', ')}</Status>;
+  return <Status tone="warning">{walls.join(', ')}, and no jail</Status>;
+}
+
 function Nodes({ stores, nodes, backlog }: Output<'GET /health'>): ReactNode {
   const answering = Object.entries(stores).map(([name, isUp]) => [
     formatCode(name),
@@ -40,9 +48,7 @@ function Nodes({ stores, nodes, backlog }: Output<'GET /health'>): ReactNode {
         rows={nodes}
         columns={{
           Node: ({ host, roles }) => <Named name={host}>{roles.join(', ')}</Named>,
-          Walls: ({ walls }) => (
-            <Status tone={walls.includes('bubblewrap') ? 'good' : 'warning'}>{walls.join(', ')}</Status>
-          ),
+          Walls,
           Memory: ({ memoryBytes }) => formatBytes(memoryBytes),
           Workers: ({ sandbox }) => `${sandbox.workers}, using ${formatBytes(sandbox.memoryBytes)}`,
           Isolates: ({ sandbox }) => formatNumber(sandbox.isolates),

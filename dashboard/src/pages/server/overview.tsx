@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { call } from '../../api/client.ts';
 import { useAll, useApi, useChange } from '../../api/queries.ts';
-import { CLIENTS, describeSetup, toSlug, whyUnreachable } from '../../parts/clients.ts';
+import { CLI, CLIENTS, describeSetup, toSlug, whyUnreachable } from '../../parts/clients.ts';
 import { HoldNotice, shortHash } from '../../parts/deployment.tsx';
 import { useOffer } from '../../parts/offer.tsx';
 import { Charts } from '../../parts/usage.tsx';
@@ -34,14 +34,14 @@ function FirstDeploy(): ReactNode {
       <ol className="steps">
         <li>
           <strong>Start a project</strong>
-          <Code label="create command">{`npx mcpfusion create ${folder} --yes`}</Code>
+          <Code label="create command">{`${CLI} create ${folder} --yes`}</Code>
         </li>
         <li>
           <strong>Point it at this server</strong>
           {data ? (
             <>
               <Code label="remote command">
-                {`npx mcpfusion remote ${PUBLIC_URL} --server-id ${serverId} --token ${data.token} --cwd ${folder}`}
+                {`${CLI} remote ${PUBLIC_URL} --server-id ${serverId} --token ${data.token} --cwd ${folder}`}
               </Code>
               <small>The token is shown only this once, and lasts 90 days.</small>
             </>
@@ -56,7 +56,7 @@ function FirstDeploy(): ReactNode {
         </li>
         <li>
           <strong>Deploy</strong>
-          <Code label="deploy command">{`npx mcpfusion deploy --cwd ${folder}`}</Code>
+          <Code label="deploy command">{`${CLI} deploy --cwd ${folder}`}</Code>
         </li>
       </ol>
     </Card>

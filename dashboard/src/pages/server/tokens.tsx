@@ -1,6 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { call, type Output } from '../../api/client.ts';
 import { useList } from '../../api/queries.ts';
+import { CLI } from '../../parts/clients.ts';
 import { GrantCell, GrantFields, readGrant } from '../../parts/grant.tsx';
 import { RateFields, readRate } from '../../parts/rate.tsx';
 import { ExpiryField, readExpiry, TOKEN_COLUMNS, TokenActions } from '../../parts/tokens.tsx';
@@ -21,7 +22,7 @@ const KINDS = [
 ] as const;
 
 function describeUse({ id, url }: Server, { kind, token, inUrl }: Output<'POST /servers/{serverId}/tokens'>): string {
-  if (kind === 'deploy') return `npx mcpfusion remote ${PUBLIC_URL} --server-id ${id} --token ${token}`;
+  if (kind === 'deploy') return `${CLI} remote ${PUBLIC_URL} --server-id ${id} --token ${token}`;
   if (inUrl) return `${PUBLIC_URL}/t/${token}/mcp`;
   return JSON.stringify({ type: 'http', url, headers: { Authorization: `Bearer ${token}` } }, null, 2);
 }

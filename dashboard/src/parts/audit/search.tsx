@@ -10,6 +10,7 @@ import { SelectFilter, TextFilter, TimeFilter } from '../../ui/filters.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { List } from '../../ui/table.tsx';
 import { Named, Quiet, Time } from '../../ui/text.tsx';
+import { CLI } from '../clients.ts';
 import type { Lookup } from '../lookups.ts';
 import type { Door } from './door.ts';
 import { nameOfPrincipal, Outcome, ShowRecord, type AuditEvent } from './event.tsx';
@@ -63,7 +64,7 @@ export function Export({ door: { base, ids } }: { door: Door }): ReactNode {
           Public key
         </DownloadLink>
       </div>
-      <Code label="verify command">npx mcpfusion audit verify audit.ndjson --key audit-key.pem</Code>
+      <Code label="verify command">{`${CLI} audit verify audit.ndjson --key audit-key.pem`}</Code>
     </Dialog>
   );
   return <Opener dialog={dialog}>Export</Opener>;
