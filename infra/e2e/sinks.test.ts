@@ -168,8 +168,35 @@ describe.concurrent('delivery', () => {
     for (const sink of dead) expect(await sink.read()).toMatchObject({ deliveredSeq: 0, lastError: null });
 
     // Deleting one frees its job, or a tenant could take every place with sinks that no longer count against it.
-    for (const sink of dead) await stack.api('DELETE', sink.path);
-    await vi.waitUntil(() => closed === 5, { timeout: 10_000 });
+    await Promise.all(dead.map((sink) => stack.api('DELETE', sink.path)));
+    // Each had its delivery, and then the warning.
+    await vi.waitUntil(() => closed === 10, { timeout: 10_000 });
+    const deletions = (await stack.events(server.tenantId)).filter(({ type }) => type === 'sink.deleted');
+    expect(deletions.map(({ wasWarned }) => wasWarned)).toEqual(Array(5).fill(false));
+  });
+
+  test.for([
+    ['paused', 'splunk', (sink) => stack.api('PATCH', sink.path, { enabled: false })],
+    ['moved', 'otlp', (sink, url) => stack.api('PATCH', sink.path, { url, token: null })],
+    ['token_changed', 'datadog', (sink) => stack.api('PATCH', sink.path, { token: 'wrong' })],
+    ['format_changed', 'elasticsearch', (sink) => stack.api('PATCH', sink.path, { format: 'ocsf' })],
+    ['replayed', 'webhook', (sink) => stack.api('POST', `${sink.path}/replay`, { from: '2000-01-01T00:00:00Z' })],
+    ['deleted', 'syslog', (sink) => stack.api('DELETE', sink.path)],
+    ['tenant_deleted', 'splunk', (sink) => stack.api('DELETE', `/tenants/${sink.created.tenantId}`)],
+  ])('before "%s", %s is warned and gets the log so far', async ([reason, kind, interrupt]) => {
+    await using siem = await startStandIn(kind);
+    await using elsewhere = await startBackend();
+    const tenantId = await stack.createTenant();
+    const sink = await addSink(tenantId, siem.settings);
+    bodyOf(await stack.api('PATCH', sink.path, { name: 'renamed', enabled: true, format: 'fusegate' }));
+    bodyOf(await stack.api('POST', `/tenants/${tenantId}/tokens`, { name: 'last act', role: 'admin' }));
+    expect((await interrupt(sink, elsewhere.url)).status).toBeLessThan(300);
+
+    expect(siem.taken.filter(({ type }) => type === 'sink.interrupting')).toMatchObject([
+      { sinkId: sink.created.id, reasons: [reason], principal: { kind: 'operator' } },
+    ]);
+    expect(siem.taken).toContainEqual(expect.objectContaining({ type: 'token.created', name: 'last act' }));
+    expect(siem.violations).toEqual([]);
   });
 
   test('a webhook gets a secret once, keeps its id on a retry, takes smaller batches on 413, and stops on 410', async () => {
@@ -276,6 +303,24 @@ describe.concurrent('the API', () => {
     const listed = await stack.api('GET', `/tenants/${tenantId}/sinks`);
     expect(listed.body.items).toMatchObject([{ name: 'same place' }]);
     expect(JSON.stringify([sink.created, listed.body, await stack.events(tenantId)])).not.toContain(token);
+  });
+
+  test("shows a URL's path and query, which may hold a key, to admins only", async () => {
+    await using backend = await startBackend(({ url }, response) => response.writeHead(404).end(`Cannot POST ${url}`));
+    const tenantId = await stack.createTenant();
+    const url = `${backend.url}/intake/hush-path?key=hush-query`;
+    const sink = await addSink(tenantId, { kind: 'otlp', url });
+    await sink.becomes({ isFailing: true });
+    const { id } = bodyOf(await stack.api('POST', `/tenants/${tenantId}/servers`, { name: 'far', remote: { url } }));
+
+    for (const role of ['viewer', 'developer', 'admin']) {
+      const { token } = bodyOf(await stack.api('POST', `/tenants/${tenantId}/tokens`, { name: role, role }));
+      for (const path of [sink.path, `/tenants/${tenantId}/sinks`, `/servers/${id}/remote`]) {
+        const { text } = await stack.api('GET', path, undefined, { token });
+        expect(text).toContain(backend.url);
+        expect([role, path, text.includes('hush')]).toEqual([role, path, role === 'admin']);
+      }
+    }
   });
 
   test('refuses bad input, too little permission and other tenants', async () => {

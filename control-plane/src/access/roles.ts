@@ -9,8 +9,12 @@ export function isAtLeast(held: Role, needed: Role): boolean {
   return ROLES.indexOf(held) >= ROLES.indexOf(needed);
 }
 
+export function hasRole(actor: Actor, role: Role): boolean {
+  return actor.kind === 'operator' || (actor.kind !== 'deploy' && isAtLeast(actor.role, role));
+}
+
 export function requireRole(actor: Actor, role: Role): void {
-  if (actor.kind === 'operator' || (actor.kind !== 'deploy' && isAtLeast(actor.role, role))) return;
+  if (hasRole(actor, role)) return;
   const needed = actor.kind === 'member' ? 'the role' : 'an API token with the role';
   throw new Fault('forbidden', `This needs ${needed} "${role}" or a higher one.`);
 }

@@ -3,7 +3,7 @@
 import type { CallApproval } from '@fusegate/prisma';
 import * as z from 'zod';
 import type { Actor } from '../access/actor.ts';
-import { isAtLeast } from '../access/roles.ts';
+import { hasRole } from '../access/roles.ts';
 import type { Deps } from '../deps.ts';
 import type { SignedIn } from '../people/sessions.ts';
 import { callerSchema } from './shapes.ts';
@@ -38,7 +38,7 @@ async function isCaller({ db }: Deps, { person }: SignedIn, request: CallApprova
 
 /** Denying lets nothing run, so a token or the caller may do it. */
 export function mayDeny(actor: Actor, { approverRole }: CallApproval): boolean {
-  return actor.kind === 'operator' || (actor.kind !== 'deploy' && isAtLeast(actor.role, approverRole));
+  return hasRole(actor, approverRole);
 }
 
 /** Nothing when they may approve it. */

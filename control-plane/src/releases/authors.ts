@@ -1,7 +1,7 @@
 import type { Server } from '@fusegate/prisma';
 import * as z from 'zod';
 import { personBehind, type Actor } from '../access/actor.ts';
-import { isAtLeast } from '../access/roles.ts';
+import { hasRole } from '../access/roles.ts';
 
 /** Kept as it was at the time, so that it outlasts the token or account. */
 export const authorSchema = z.object({
@@ -28,7 +28,7 @@ export function toAuthor(actor: Actor | typeof UPSTREAM): Author {
 /** Nothing when the actor may approve what these authors asked for. */
 export function whyNotApprover(actor: Actor, authors: Author[], server: Server): string | undefined {
   if (server.kind === 'remote') {
-    if (actor.kind !== 'operator' && (actor.kind === 'deploy' || !isAtLeast(actor.role, 'admin')))
+    if (!hasRole(actor, 'admin'))
       return 'Approving a change to a remote server needs the role "admin" or a higher one.';
     // The change is an outsider's, so any admin is a second pair of eyes.
     if (server.approval === 'off') return undefined;

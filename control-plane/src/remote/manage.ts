@@ -4,6 +4,7 @@ import type { Remote, Server, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import type { ServerScope, TenantScope } from '../access/guard.ts';
+import { showUrl } from '../access/shown-url.ts';
 import { timeSchema } from '../api/shapes.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
@@ -15,7 +16,7 @@ import { nextCheck, refreshRemote } from './refresh.ts';
 const PATIENCE_MS = 5000;
 
 export const remoteSchema = z.object({
-  url: z.string().describe('Without its query'),
+  url: z.string().describe('Without its query and, except for an admin, its path'),
   headerNames: z.array(z.string()),
   status: z
     .enum(['connecting', 'ok', 'changed', 'failing'])
@@ -35,7 +36,7 @@ async function findRemote(tx: Tx, serverId: string): Promise<Remote> {
 
 export function describeRemote(
   { db }: Deps,
-  { tenantId, serverId }: ServerScope,
+  { actor, tenantId, serverId }: ServerScope,
 ): Promise<z.output<typeof remoteSchema>> {
   return db.asTenant(tenantId, async (tx) => {
     const row = await findRemote(tx, serverId);
@@ -47,6 +48,7 @@ export function describeRemote(
     const settled = seenId === activeId ? 'ok' : 'changed';
     return {
       ...row,
+      url: showUrl(actor, row.url),
       status: row.error ? 'failing' : seenId ? settled : 'connecting',
       withheldTools: approved?.tools.filter((tool) => !served.has(tool)).map(({ listing }) => listing.name) ?? [],
       warnings: seen?.warnings ?? [],

@@ -41,6 +41,13 @@ export function quote(text: string, token: string | undefined): string {
     .trim();
 }
 
+/** An error page often repeats the path and query, which may hold a key, and a viewer reads a sink's errors. */
+function withoutPath(text: string, url: string): string {
+  const { pathname, search } = new URL(url);
+  const parts = [pathname, search].filter((part) => part.length > 1);
+  return parts.reduce((rest, part) => rest.replaceAll(part, '[url]'), text);
+}
+
 /** A token that names its own scheme, as `Basic dXNlcjpwYXNz` does, is sent as it is. */
 export function authorize(scheme: string, token: string | undefined): string | undefined {
   return !token || token.includes(' ') ? token : `${scheme} ${token}`;
@@ -82,7 +89,7 @@ export async function post(destination: Destination, posting: Posting): Promise<
     const isWebPage = json === undefined && header('content-type')?.startsWith('text/html');
     if (status >= 200 && status < 300) return { status, json, isWebPage };
     const failure: Failure = {
-      message: `HTTP ${status} ${quote(text, token)}`.trim(),
+      message: `HTTP ${status} ${quote(withoutPath(text, url), token)}`.trim(),
       cause: CONTENT_STATUSES.includes(status) ? 'content' : undefined,
       retryAfterMs: readRetryAfter(header('retry-after'), now()),
     };

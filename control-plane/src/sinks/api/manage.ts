@@ -8,6 +8,7 @@ import { recordChange } from '../../audit/change.ts';
 import { findSeqBefore } from '../../audit/read.ts';
 import type { Deps } from '../../deps.ts';
 import { endpointOfSink } from '../address.ts';
+import { warnSink, type Reason } from '../interrupt.ts';
 import { loadSinkPolicy, revisionOf, tokenPlace } from '../open.ts';
 import { createWebhookSecret } from '../signed-webhook.ts';
 import type { changesSchema, newSinkSchema } from './shapes.ts';
@@ -107,9 +108,15 @@ export async function changeSink(deps: Deps, scope: SinkScope, changes: z.output
   const moved = isMoving ? await checkUrl(deps, { tenantId, kind: sink.kind, url: givenUrl }) : undefined;
   const url = moved?.url ?? sink.url;
   const ciphertext = token === undefined ? undefined : encryptToken(deps, { ...sink, url }, token);
+  const reasons: Reason[] = [];
+  if (plain.enabled === false) reasons.push('paused');
+  if (moved) reasons.push('moved');
+  else if (token !== undefined) reasons.push('token_changed');
+  if (plain.format && plain.format !== sink.format) reasons.push('format_changed');
+  const wasWarned = reasons.length > 0 ? await warnSink(deps, sink, { actor: scope.actor, reasons }) : undefined;
   return revise(deps, sink, async (tx) => {
     const recorded = { ...plain, host: moved?.host, tokenChanged: token === undefined ? undefined : true };
-    await recordChange(tx, scope, { type: 'sink.updated', sinkId, changes: recorded });
+    await recordChange(tx, scope, { type: 'sink.updated', sinkId, changes: recorded, wasWarned });
     return { ...plain, url, ciphertext };
   });
 }
@@ -118,20 +125,24 @@ export async function changeSink(deps: Deps, scope: SinkScope, changes: z.output
 export async function replaySink(deps: Deps, scope: SinkScope, from: Date): Promise<Sink> {
   const { tenantId, sinkId } = scope;
   const sink = await deps.db.asTenant(tenantId, (tx) => findSink(tx, sinkId));
+  const wasWarned = await warnSink(deps, sink, { actor: scope.actor, reasons: ['replayed'] });
   const seq = Math.min(await findSeqBefore(deps, tenantId, from), Number(sink.deliveredSeq));
   return revise(deps, sink, async (tx) => {
     await tx.sinkRejection.deleteMany({ where: { sinkId, firstSeq: { gt: seq } } });
-    await recordChange(tx, scope, { type: 'sink.replayed', sinkId, from });
+    await recordChange(tx, scope, { type: 'sink.replayed', sinkId, from, wasWarned });
     return { deliveredSeq: seq, checkpointSeq: Math.min(seq, Number(sink.checkpointSeq)) };
   });
 }
 
-export async function deleteSink({ db, notices }: Deps, scope: SinkScope): Promise<void> {
-  const { tenantId, sinkId } = scope;
+export async function deleteSink(deps: Deps, scope: SinkScope): Promise<void> {
+  const { db, notices } = deps;
+  const { actor, tenantId, sinkId } = scope;
+  const found = await db.asTenant(tenantId, (tx) => findSink(tx, sinkId));
+  const wasWarned = await warnSink(deps, found, { actor, reasons: ['deleted'] });
   const deleted = await db.asTenant(tenantId, async (tx) => {
     const sink = await findSink(tx, sinkId);
     await tx.sink.deleteMany({ where: { id: sinkId } });
-    await recordChange(tx, scope, { type: 'sink.deleted', sinkId, name: sink.name, kind: sink.kind });
+    await recordChange(tx, scope, { type: 'sink.deleted', sinkId, name: sink.name, kind: sink.kind, wasWarned });
     return sink;
   });
   await notices.announce(revisionOf(deleted));

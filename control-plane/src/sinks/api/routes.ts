@@ -3,13 +3,13 @@ import type { Sink } from '@fusegate/prisma';
 import type { FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { actorOf, notFound, tenantScopeOf, type TenantScope } from '../../access/guard.ts';
+import { showUrl } from '../../access/shown-url.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
 import { tenantPath, timeSchema, type Api } from '../../api/shapes.ts';
 import { INSTALLATION } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
-import { toEntry } from '../entries.ts';
+import { sendAside } from '../aside.ts';
 import { readSinkLags } from '../lag.ts';
-import { openChannel } from '../open.ts';
 import { changeSink, createSink, deleteSink, findSink, replaySink, type SinkScope } from './manage.ts';
 import * as shapes from './shapes.ts';
 
@@ -40,29 +40,21 @@ const OPERATOR: Owner = {
 
 type Shown = z.output<typeof shapes.sinkSchema>;
 
-async function showAll({ db, now }: Deps, tenantId: string, sinks: Sink[]): Promise<Shown[]> {
+async function showAll({ db, now }: Deps, { actor, tenantId }: TenantScope, sinks: Sink[]): Promise<Shown[]> {
   const lags = await readSinkLags(db, now(), tenantId);
   const sums = await db.asTenant(tenantId, (tx) => tx.sinkRejection.groupBy({ by: 'sinkId', _sum: { count: true } }));
   return sinks.flatMap(({ ciphertext, ...sink }) => {
     const lag = lags.find(({ id }) => id === sink.id);
     const setAside = Number(sums.find(({ sinkId }) => sinkId === sink.id)?._sum.count ?? 0);
-    return lag ? { ...lag, ...sink, deliveredSeq: Number(sink.deliveredSeq), hasToken: !!ciphertext, setAside } : [];
+    const own = { url: showUrl(actor, sink.url), deliveredSeq: Number(sink.deliveredSeq), hasToken: !!ciphertext };
+    return lag ? { ...lag, ...sink, ...own, setAside } : [];
   });
-}
-
-async function show(deps: Deps, sink: Sink): Promise<Shown> {
-  const [shown] = await showAll(deps, sink.tenantId, [sink]);
-  if (!shown) throw notFound('sink');
-  return shown;
 }
 
 async function sendTest(deps: Deps, sink: Sink): Promise<z.output<typeof shapes.testSchema>> {
   const startedAtMs = deps.now();
-  const channel = await openChannel(deps, sink, new AbortController().signal);
   const event = formatEvent({ type: 'sink.test', tenantId: sink.tenantId, sinkId: sink.id });
-  const { failure, refused, dropped } = await channel.send([toEntry(event, sink.format)]);
-  const unconfirmed = await channel.confirm?.();
-  const error = (failure ?? unconfirmed)?.message ?? (refused?.[0] ?? dropped)?.reason ?? null;
+  const error = (await sendAside(deps, sink, event, new AbortController().signal)) ?? null;
   return { ok: error === null, error, durationMs: deps.now() - startedAtMs };
 }
 
@@ -78,6 +70,12 @@ function addRoutesOf(api: Api, deps: Deps, owner: Owner): void {
   });
   const load = ({ tenantId, sinkId }: SinkScope): Promise<Sink> => db.asTenant(tenantId, (tx) => findSink(tx, sinkId));
 
+  async function show(request: FastifyRequest, sink: Sink): Promise<Shown> {
+    const [shown] = await showAll(deps, owner.scopeOf(request), [sink]);
+    if (!shown) throw notFound('sink');
+    return shown;
+  }
+
   api.post(path, {
     config: writes,
     schema: {
@@ -88,7 +86,7 @@ function addRoutesOf(api: Api, deps: Deps, owner: Owner): void {
     },
     async handler(request, reply) {
       const { sink, secret } = await createSink(deps, owner.scopeOf(request), request.body);
-      return reply.code(201).send({ ...(await show(deps, sink)), secret });
+      return reply.code(201).send({ ...(await show(request, sink)), secret });
     },
   });
 
@@ -103,20 +101,20 @@ function addRoutesOf(api: Api, deps: Deps, owner: Owner): void {
     async handler(request) {
       const { tenantId } = owner.scopeOf(request);
       const page = await readPage(request.query, {}, (args) => db.asTenant(tenantId, (tx) => tx.sink.findMany(args)));
-      return { ...page, items: await showAll(deps, tenantId, page.items) };
+      return { ...page, items: await showAll(deps, owner.scopeOf(request), page.items) };
     },
   });
 
   api.get(one, {
     config: reads,
     schema: { summary: 'Read a sink', params, response },
-    handler: async (request) => show(deps, await load(scopeOf(request))),
+    handler: async (request) => show(request, await load(scopeOf(request))),
   });
 
   api.patch(one, {
     config: writes,
     schema: { summary: 'Change, pause or resume a sink', params, body: shapes.changesSchema, response },
-    handler: async (request) => show(deps, await changeSink(deps, scopeOf(request), request.body)),
+    handler: async (request) => show(request, await changeSink(deps, scopeOf(request), request.body)),
   });
 
   api.delete(one, {
@@ -142,7 +140,7 @@ function addRoutesOf(api: Api, deps: Deps, owner: Owner): void {
       body: z.strictObject({ from: timeSchema }),
       response,
     },
-    handler: async (request) => show(deps, await replaySink(deps, scopeOf(request), request.body.from)),
+    handler: async (request) => show(request, await replaySink(deps, scopeOf(request), request.body.from)),
   });
 
   api.get(`${one}/set-aside`, {
