@@ -28,7 +28,11 @@ export function deadLink(): Fault {
 export async function createAccount(unscoped: Tx, account: NewAccount & { operator?: true }): Promise<Person> {
   const data = { ...account, id: randomUUIDv7(), login: account.email };
   const [person] = await unscoped.person.createManyAndReturn({ data, skipDuplicates: true });
-  if (!person) throw new Fault('conflict', 'This e-mail address has an account already. Sign in with it instead.');
+  if (!person)
+    throw new Fault(
+      'conflict',
+      'This e-mail address has an account already. Sign in with it or, if you never made it, ask the operator to reset it.',
+    );
   const event = { type: 'person.created', personId: person.id, email: person.email, operator: person.operator };
   await recordAccountChange(unscoped, asAuthor(person), event);
   return person;
