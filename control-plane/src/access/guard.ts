@@ -1,5 +1,5 @@
-// Runs before any body is read, and again after. A route states what it `needs`, and the id in its path decides the tenant; a route
-// that states nothing cannot be added. Handlers get ids from here, never from the request.
+// Runs before any body is read, and again after. A route states what it `needs`, and the id in its path decides the
+// tenant; a route that states nothing cannot be added. Handlers get ids from here, never from the request.
 import type { Role } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { FastifyInstance, FastifyRequest } from 'fastify';

@@ -4,10 +4,9 @@ import { notFound, serverScopeOf, tenantScopeOf } from '../access/guard.ts';
 import { fileOf } from '../audit/api/shapes.ts';
 import { toCsvCell } from '../audit/csv.ts';
 import type { Deps } from '../deps.ts';
-import { idSchema } from '../people/api/shapes.ts';
 import { granteeSchema, loadReview, reviewTools } from '../releases/access-review.ts';
 import { pageQuery, pageSchema } from './paging.ts';
-import { serverPath, tenantPath, type Api } from './shapes.ts';
+import { idSchema, serverPath, tenantPath, type Api } from './shapes.ts';
 
 const COLUMNS = 'serverId,server,tool,toolReadOnly,kind,granteeId,name,detail,expiresAt,lastUsedAt';
 

@@ -8,7 +8,7 @@ import * as z from 'zod';
 import { serverScopeOf } from '../access/guard.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
-import { serverPath, timeSchema, type Api } from './shapes.ts';
+import { NO_CONTENT, serverPath, timeSchema, type Api } from './shapes.ts';
 
 const PATH = '/servers/:serverId/client-certificate';
 
@@ -92,7 +92,7 @@ export function addClientCertificateRoutes(api: Api, { db, keyring, notices }: D
     schema: {
       summary: "Delete a server's TLS client certificate",
       params: serverPath,
-      response: { 204: z.undefined() },
+      response: NO_CONTENT,
     },
     async handler(request, reply) {
       const scope = serverScopeOf(request);

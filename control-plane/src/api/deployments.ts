@@ -2,7 +2,6 @@ import type { Hold, Tx } from '@fusegate/prisma';
 import * as z from 'zod';
 import { serverScopeOf, type ServerScope } from '../access/guard.ts';
 import type { Deps } from '../deps.ts';
-import { idSchema } from '../people/api/shapes.ts';
 import { compareOn, contractDiffSchema, describeChanges } from '../releases/contract-diff.ts';
 import { warnOfRelease } from '../releases/credentials.ts';
 import { deploymentSchema, listDeployments, readDeployment } from '../releases/history.ts';
@@ -14,7 +13,7 @@ import { addAccessReviewRoutes } from './access-review.ts';
 import { addHoldRoutes } from './holds.ts';
 import { addOfferRoutes } from './offer.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
-import { serverPath, type Api } from './shapes.ts';
+import { idSchema, serverPath, type Api } from './shapes.ts';
 import { warningsSchema } from './warnings.ts';
 
 const deploymentPath = serverPath.extend({ deploymentId: idSchema });

@@ -2,11 +2,10 @@ import * as z from 'zod';
 import { serverScopeOf } from '../access/guard.ts';
 import { isAtLeast } from '../access/roles.ts';
 import type { Deps } from '../deps.ts';
-import { idSchema, NO_CONTENT } from '../people/api/shapes.ts';
 import { authorSchema, whyNotApprover } from '../releases/authors.ts';
 import { deploymentSchema, readDeployment } from '../releases/history.ts';
 import { approve, authorsOf, reject } from '../releases/release.ts';
-import { serverPath, timeSchema, type Api } from './shapes.ts';
+import { idSchema, NO_CONTENT, serverPath, timeSchema, type Api } from './shapes.ts';
 
 const holdPath = serverPath.extend({ holdId: idSchema });
 const holdSchema = z.object({

@@ -6,7 +6,7 @@ import { notFound, tenantScopeOf } from '../access/guard.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
-import { nameSchema, tenantPath, timeSchema, type Api } from './shapes.ts';
+import { nameSchema, NO_CONTENT, tenantPath, timeSchema, type Api } from './shapes.ts';
 import { warnOfIdlePatterns, warningsSchema } from './warnings.ts';
 
 const MAX_SWITCHES = 1000;
@@ -88,7 +88,7 @@ export function addKillSwitchRoutes(api: Api, deps: Deps): void {
     schema: {
       summary: 'Lift a kill switch',
       params: tenantPath.extend({ switchId: z.uuid() }),
-      response: { 204: z.undefined() },
+      response: NO_CONTENT,
     },
     async handler(request, reply) {
       const scope = tenantScopeOf(request);

@@ -9,7 +9,7 @@ import type { Deps } from '../deps.ts';
 import { addClientCertificateRoutes } from './client-certificates.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
 import { secretBodySchema, toStoredSecret } from './sealing.ts';
-import { serverPath, stored, timeSchema, toJsonColumn, type Api } from './shapes.ts';
+import { NO_CONTENT, serverPath, stored, timeSchema, toJsonColumn, type Api } from './shapes.ts';
 
 const MAX_SECRETS = 100;
 
@@ -75,7 +75,7 @@ export function addSecretRoutes(api: Api, deps: Deps): void {
 
   api.delete('/servers/:serverId/secrets/:name', {
     config: { needs: 'developer' },
-    schema: { summary: 'Delete a secret', params: secretPath, response: { 204: z.undefined() } },
+    schema: { summary: 'Delete a secret', params: secretPath, response: NO_CONTENT },
     async handler(request, reply) {
       const scope = serverScopeOf(request);
       const { name } = request.params;

@@ -14,6 +14,7 @@ import { makeVirtual } from '../virtual/members.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
 import {
   nameSchema,
+  NO_CONTENT,
   serverPath,
   stored,
   storedRateLimit,
@@ -186,7 +187,7 @@ export function addServerRoutes(api: Api, deps: Deps): void {
     schema: {
       summary: "Clear what a server's connector has saved",
       params: serverPath,
-      response: { 204: z.undefined() },
+      response: NO_CONTENT,
     },
     async handler(request, reply) {
       const scope = serverScopeOf(request);

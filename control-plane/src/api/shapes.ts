@@ -18,6 +18,9 @@ export type Api = FastifyInstance<
   ZodTypeProvider
 >;
 
+export const NO_CONTENT = { 204: z.undefined() };
+
+export const idSchema = z.uuid().toLowerCase();
 export const tenantPath = z.object({ tenantId: z.uuid() });
 export const serverPath = z.object({ serverId: z.uuid() });
 
@@ -28,6 +31,16 @@ export const nameSchema = z
   .min(1)
   .max(100)
   .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'must not hold control characters');
+
+export const labelSchema = z
+  .string()
+  .min(1)
+  .max(256)
+  .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'must not hold control characters');
+
+export const httpUrlSchema = z
+  .url({ protocol: /^https?$/, error: 'must be an https:// URL' })
+  .regex(/^[!-~]{1,1000}$/, 'must be at most 1,000 ASCII characters');
 
 /** A column that the API wrote through `schema`, and that Prisma types only as JSON. */
 export function stored<Schema extends z.ZodType>(schema: Schema): z.ZodType<unknown, z.input<Schema> | null> {

@@ -11,7 +11,16 @@ import { requireRole, ROLES } from '../access/roles.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { pageQuery, pageSchema, readPage } from './paging.ts';
-import { nameSchema, serverPath, stored, storedRateLimit, tenantPath, timeSchema, type Api } from './shapes.ts';
+import {
+  nameSchema,
+  NO_CONTENT,
+  serverPath,
+  stored,
+  storedRateLimit,
+  tenantPath,
+  timeSchema,
+  type Api,
+} from './shapes.ts';
 import { warningsSchema, warnOfIdlePatterns } from './warnings.ts';
 
 const tokenSchema = z.object({
@@ -216,7 +225,7 @@ export function addTokenRoutes(api: Api, deps: Deps): void {
 
   api.delete('/tokens/:tokenId', {
     config: { needs: 'developer' },
-    schema: { summary: 'Revoke a token', params: tokenPath, response: { 204: z.undefined() } },
+    schema: { summary: 'Revoke a token', params: tokenPath, response: NO_CONTENT },
     async handler(request, reply) {
       await revokeToken(deps, tenantScopeOf(request), request.params.tokenId);
       return reply.code(204).send();

@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import { tenantScopeOf } from '../access/guard.ts';
-import { tenantPath, timeSchema, type Api } from '../api/shapes.ts';
+import { httpUrlSchema, NO_CONTENT, tenantPath, timeSchema, type Api } from '../api/shapes.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
-import { httpUrlSchema, NO_CONTENT } from '../people/api/shapes.ts';
 import { checkUrl } from '../sinks/api/manage.ts';
 import { createWebhookSecret } from '../sinks/signed-webhook.ts';
 import { secretPlace } from './notify.ts';

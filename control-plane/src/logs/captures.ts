@@ -3,7 +3,7 @@ import { openCapture } from '@fusegate/platform/telemetry';
 import { captureSchema, Fault, LOG_RETENTION_DAYS } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { serverScopeOf } from '../access/guard.ts';
-import { serverPath, timeSchema, type Api } from '../api/shapes.ts';
+import { NO_CONTENT, serverPath, timeSchema, type Api } from '../api/shapes.ts';
 import { recordChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { findCapture } from './read.ts';
@@ -57,7 +57,7 @@ export function addCaptureRoutes(api: Api, deps: Deps): void {
 
   api.delete('/servers/:serverId/capture', {
     config: { needs: 'admin' },
-    schema: { summary: 'Stop capturing', params: serverPath, response: { 204: z.undefined() } },
+    schema: { summary: 'Stop capturing', params: serverPath, response: NO_CONTENT },
     async handler(request, reply) {
       const scope = serverScopeOf(request);
       const where = { serverId: scope.serverId, until: { gt: new Date(now()) } };

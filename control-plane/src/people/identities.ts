@@ -5,7 +5,7 @@ import type { Identity, Person, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { ROLES } from '../access/roles.ts';
-import { nameSchema } from '../api/shapes.ts';
+import { labelSchema, nameSchema } from '../api/shapes.ts';
 import { asAuthor, recordAccountChange } from '../audit/change.ts';
 import type { Deps } from '../deps.ts';
 import { addMember } from './members.ts';
@@ -14,12 +14,6 @@ import { holdSession, type SignedIn } from './sessions.ts';
 import type { Vouched } from './sso.ts';
 
 const MAX_GROUPS = 1000;
-
-export const labelSchema = z
-  .string()
-  .min(1)
-  .max(256)
-  .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'must not hold control characters');
 
 export const joinsSchema = z
   .array(z.strictObject({ tenantId: z.uuid().toLowerCase(), role: z.enum(ROLES), group: labelSchema.optional() }))

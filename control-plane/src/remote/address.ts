@@ -2,8 +2,8 @@ import { randomUUIDv7 } from 'node:crypto';
 import { endpointOf, isReservedHeader, loadTenantPolicy } from '@fusegate/platform/egress';
 import { sealAddress, type Address } from '@fusegate/platform/remote';
 import type { Remote } from '@fusegate/prisma';
-import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
+import { requireAllowedUrl } from '../api/allowed-url.ts';
 import type { Deps } from '../deps.ts';
 
 const MAX_HEADERS = 20;
@@ -47,13 +47,9 @@ export const remoteBodySchema = z.strictObject({ url: urlSchema, headers: header
 
 export type RemoteBody = z.infer<typeof remoteBodySchema>;
 
-/** Refuses a URL that the guard would. One that merely does not resolve just now passes. */
 export async function checkAddress({ db, egress }: Deps, tenantId: string, body: RemoteBody): Promise<Address> {
   const url = new URL(body.url);
-  await egress.check(await loadTenantPolicy(db, tenantId), endpointOf(url)).catch((error: unknown) => {
-    if (!(error instanceof Fault)) throw error;
-    if (error.code === 'egress_denied') throw new Fault('bad_request', `url: ${error.message}`);
-  });
+  await requireAllowedUrl(egress, await loadTenantPolicy(db, tenantId), endpointOf(url));
   const headers = Object.entries(body.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
   return { url: url.origin + url.pathname + url.search, headers: Object.fromEntries(headers) };
 }

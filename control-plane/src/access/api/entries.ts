@@ -4,12 +4,10 @@ import type { AccessEntry } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
-import { serverPath, timeSchema, type Api } from '../../api/shapes.ts';
+import { idSchema, labelSchema, NO_CONTENT, serverPath, timeSchema, type Api } from '../../api/shapes.ts';
 import { warningsSchema, warnOfIdlePatterns } from '../../api/warnings.ts';
 import { recordChange } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
-import { idSchema, NO_CONTENT } from '../../people/api/shapes.ts';
-import { labelSchema } from '../../people/identities.ts';
 import { notFound, serverScopeOf, type ServerScope } from '../guard.ts';
 
 const MAX_ENTRIES = 2000;

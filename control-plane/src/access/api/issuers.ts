@@ -4,11 +4,17 @@ import type { Issuer } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
-import { tenantPath, timeSchema, type Api } from '../../api/shapes.ts';
+import {
+  httpUrlSchema,
+  idSchema,
+  labelSchema,
+  NO_CONTENT,
+  tenantPath,
+  timeSchema,
+  type Api,
+} from '../../api/shapes.ts';
 import { recordChange } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
-import { httpUrlSchema, idSchema, NO_CONTENT } from '../../people/api/shapes.ts';
-import { labelSchema } from '../../people/identities.ts';
 import { notFound, tenantScopeOf, type TenantScope } from '../guard.ts';
 
 const MAX_ISSUERS = 20;

@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import { notFound, personOf, serverScopeOf } from '../../access/guard.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
-import { serverPath, type Api } from '../../api/shapes.ts';
+import { idSchema, NO_CONTENT, serverPath, type Api } from '../../api/shapes.ts';
 import { asAuthor, type Author } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
-import { idSchema, NO_CONTENT } from '../../people/api/shapes.ts';
 import { endAccounts, releaseAccounts } from '../ending.ts';
 import { addAccountProviderRoutes } from './provider.ts';
 import { accountSchema } from './shapes.ts';

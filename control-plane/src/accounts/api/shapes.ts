@@ -1,8 +1,8 @@
 import { hostPatternSchema } from '@fusegate/platform/egress';
 import * as z from 'zod';
 import { secretBodySchema } from '../../api/sealing.ts';
-import { nameSchema, timeSchema } from '../../api/shapes.ts';
-import { httpUrlSchema, personSchema } from '../../people/api/shapes.ts';
+import { httpUrlSchema, nameSchema, timeSchema } from '../../api/shapes.ts';
+import { personSchema } from '../../people/api/shapes.ts';
 
 /** The flow sets these itself, or could not keep its guarantees under them. */
 const OWN_PARAMETER =

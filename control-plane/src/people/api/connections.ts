@@ -2,11 +2,11 @@ import type { Prisma } from '@fusegate/prisma';
 import * as z from 'zod';
 import { notFound, personOf, serverScopeOf } from '../../access/guard.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
-import { serverPath, timeSchema, type Api } from '../../api/shapes.ts';
+import { idSchema, NO_CONTENT, serverPath, timeSchema, type Api } from '../../api/shapes.ts';
 import { asAuthor, type Author } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
 import { endConnections } from '../../oauth/connections.ts';
-import { idSchema, NO_CONTENT, personSchema } from './shapes.ts';
+import { personSchema } from './shapes.ts';
 
 const connectionPath = z.object({ connectionId: idSchema });
 const connectionsSchema = pageSchema(

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { personOf } from '../../access/guard.ts';
 import { listMemberships } from '../../access/membership.ts';
 import { ROLES } from '../../access/roles.ts';
-import { nameSchema, timeSchema, type Api } from '../../api/shapes.ts';
+import { idSchema, nameSchema, NO_CONTENT, timeSchema, type Api } from '../../api/shapes.ts';
 import { asAuthor, recordAccountChange } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
 import { endConnections } from '../../oauth/connections.ts';
@@ -14,7 +14,7 @@ import { checkPassword, hashPassword, newPasswordSchema, typedPasswordSchema } f
 import { endSession, holdSession } from '../sessions.ts';
 import { beginTrip } from '../sso.ts';
 import { checkCode, codeSchema, createTotp, spendCode } from '../totp.ts';
-import { describePerson, idSchema, NO_CONTENT, personSchema } from './shapes.ts';
+import { describePerson, personSchema } from './shapes.ts';
 
 const meSchema = personSchema.extend({
   signedInAt: timeSchema,

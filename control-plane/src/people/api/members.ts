@@ -4,12 +4,12 @@ import * as z from 'zod';
 import { notFound, tenantScopeOf } from '../../access/guard.ts';
 import { ROLES } from '../../access/roles.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
-import { tenantPath, timeSchema, type Api } from '../../api/shapes.ts';
+import { idSchema, NO_CONTENT, tenantPath, timeSchema, type Api } from '../../api/shapes.ts';
 import type { Deps } from '../../deps.ts';
 import { invite, withdrawInvitation } from '../invitations.ts';
 import { addMember, changeMember } from '../members.ts';
 import { emailSchema } from '../passwords.ts';
-import { describePerson, idSchema, linkSchema, NO_CONTENT, personSchema } from './shapes.ts';
+import { describePerson, linkSchema, personSchema } from './shapes.ts';
 
 const role = z.enum(ROLES);
 const memberPath = tenantPath.extend({ personId: idSchema });

@@ -5,12 +5,11 @@ import { actorOf, notFound, signInOf } from '../../access/guard.ts';
 import { endHandedOut } from '../../access/handed-out.ts';
 import { endAccounts, releaseAccounts } from '../../accounts/ending.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
-import type { Api } from '../../api/shapes.ts';
+import { idSchema, labelSchema, NO_CONTENT, type Api } from '../../api/shapes.ts';
 import { recordAccountChange } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
 import { createResetLink, createSetupLink, signOutEverywhere } from '../accounts.ts';
-import { labelSchema } from '../identities.ts';
-import { describePerson, idSchema, linkSchema, NO_CONTENT, personSchema } from './shapes.ts';
+import { describePerson, linkSchema, personSchema } from './shapes.ts';
 
 const config = { needs: 'operator' } as const;
 const personPath = z.object({ personId: idSchema });

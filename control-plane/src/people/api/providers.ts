@@ -5,13 +5,20 @@ import * as z from 'zod';
 import type { Actor } from '../../access/actor.ts';
 import { actorOf, notFound } from '../../access/guard.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
-import { nameSchema, timeSchema, type Api } from '../../api/shapes.ts';
+import {
+  httpUrlSchema,
+  idSchema,
+  labelSchema,
+  nameSchema,
+  NO_CONTENT,
+  timeSchema,
+  type Api,
+} from '../../api/shapes.ts';
 import { INSTALLATION, recordChange } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
 import { endConnections } from '../../oauth/connections.ts';
-import { joinsSchema, labelSchema } from '../identities.ts';
+import { joinsSchema } from '../identities.ts';
 import { discover, redirectUriOf, secretPlaceOf } from '../sso.ts';
-import { httpUrlSchema, idSchema, NO_CONTENT } from './shapes.ts';
 
 const config = { needs: 'operator' } as const;
 const providerPath = z.object({ providerId: idSchema });

@@ -2,11 +2,6 @@ import type { Person } from '@fusegate/prisma';
 import * as z from 'zod';
 import { timeSchema } from '../../api/shapes.ts';
 
-export const NO_CONTENT = { 204: z.undefined() };
-export const idSchema = z.uuid().toLowerCase();
-export const httpUrlSchema = z
-  .url({ protocol: /^https?$/, error: 'must be an https:// URL' })
-  .regex(/^[!-~]{1,1000}$/, 'must be at most 1,000 ASCII characters');
 export const linkSchema = z.object({ url: z.string().describe('Shown only this once') });
 
 export const personSchema = z.object({

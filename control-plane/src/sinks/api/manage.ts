@@ -4,6 +4,7 @@ import type { Prisma, Sink, SinkKind, Tx } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import type * as z from 'zod';
 import { notFound, type TenantScope } from '../../access/guard.ts';
+import { requireAllowedUrl } from '../../api/allowed-url.ts';
 import { recordChange } from '../../audit/change.ts';
 import { findSeqBefore } from '../../audit/read.ts';
 import type { Deps } from '../../deps.ts';
@@ -23,16 +24,13 @@ export async function findSink(tx: Tx, id: string): Promise<Sink> {
   return sink;
 }
 
-/** A name that does not resolve yet is no reason to refuse. Gives the URL as it is stored, and its host. */
+/** Gives the URL as it is stored, and its host. */
 export async function checkUrl(
   { db, egress }: Deps,
   { tenantId, kind, url }: { tenantId: string; kind: SinkKind; url: string },
 ): Promise<{ url: string; host: string }> {
   const endpoint = endpointOfSink(kind, url);
-  await egress.check(await loadSinkPolicy(db, tenantId), endpoint).catch((error: unknown) => {
-    if (!(error instanceof Fault)) throw error;
-    if (error.code === 'egress_denied') throw new Fault('bad_request', `url: ${error.message}`);
-  });
+  await requireAllowedUrl(egress, await loadSinkPolicy(db, tenantId), endpoint);
   return { url: new URL(url).href, host: `${endpoint.host}:${endpoint.port}` };
 }
 

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { actorOf, notFound, tenantScopeOf, type TenantScope } from '../../access/guard.ts';
 import { showUrl } from '../../access/shown-url.ts';
 import { pageQuery, pageSchema, readPage } from '../../api/paging.ts';
-import { tenantPath, timeSchema, type Api } from '../../api/shapes.ts';
+import { NO_CONTENT, tenantPath, timeSchema, type Api } from '../../api/shapes.ts';
 import { INSTALLATION } from '../../audit/change.ts';
 import type { Deps } from '../../deps.ts';
 import { sendAside } from '../aside.ts';
@@ -119,7 +119,7 @@ function addRoutesOf(api: Api, deps: Deps, owner: Owner): void {
 
   api.delete(one, {
     config: writes,
-    schema: { summary: 'Delete a sink', params, response: { 204: z.undefined() } },
+    schema: { summary: 'Delete a sink', params, response: NO_CONTENT },
     async handler(request, reply) {
       await deleteSink(deps, scopeOf(request));
       return reply.code(204).send();
