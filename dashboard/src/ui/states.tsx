@@ -9,7 +9,7 @@ export interface Query<Data> {
   refetch(): unknown;
 }
 
-export function Loading(): ReactNode {
+function Loading(): ReactNode {
   return (
     <output className="loading" aria-label="Loading">
       <span />
