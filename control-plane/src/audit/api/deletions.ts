@@ -6,6 +6,7 @@ import { endAccounts, releaseAccounts } from '../../accounts/ending.ts';
 import { serverPath, tenantPath, type Api } from '../../api/shapes.ts';
 import type { Deps } from '../../deps.ts';
 import { endConnections, toServersOf } from '../../oauth/connections.ts';
+import { warnSinksOfTenant } from '../../sinks/interrupt.ts';
 import { recordChange } from '../change.ts';
 
 /**
@@ -67,6 +68,7 @@ export function addDeletionRoutes(api: Api, deps: Deps): void {
     async handler(request, reply) {
       const scope = tenantScopeOf(request);
       const { actor, tenantId } = scope;
+      await warnSinksOfTenant(deps, scope);
       const accounts = await db.unscoped.$transaction(async (tx) => {
         const [tenant] = await tx.$queryRaw<
           { name: string }[]
