@@ -35,7 +35,7 @@ test.each(['r', 'r1 ', 'r1 5 abc', 'r1 -1 ', 'r1 0.5 a', 'r1 x '])('the batch "%
   expect(() => readRecords(batch, () => {})).toThrow('malformed');
 });
 
-test('a result that crosses as texts is what its JSON would have been, and that JSON is within the limit', () => {
+test('a result that crosses as texts is what its JSON would have been, and that JSON is within the limit', async () => {
   const text = fc.string({ unit: fc.constantFrom('=', '0', ' ', '"', '\0', '😀', '\ud83d') });
   const block = fc.record({ type: fc.constantFrom('text', 'text', 'image'), text });
   const annotated = fc.record({ type: fc.constant('text'), text, annotations: fc.constant({}) });
@@ -53,6 +53,6 @@ test('a result that crosses as texts is what its JSON would have been, and that 
     expect(resultFits(sent, maxBytes)).toBe(true);
     expect(resultFits(sent, Buffer.byteLength(JSON.stringify(value)) - 1)).toBe(false);
   });
-  fc.assert(property, { ...options, numRuns: 3000 });
+  await fc.assert(property, { ...options, numRuns: 3000 });
   expect(crossed).toBeGreaterThan(100);
 });
