@@ -9,7 +9,8 @@ import { lastStop } from './virtual/route.ts';
 async function readFsmState(db: Database, server: Server, principalId: string): Promise<string | undefined> {
   const fsm = server.release?.manifest.fsm;
   if (!fsm) return undefined;
-  const saved = await readState(db, { tenantId: server.tenantId, serverId: server.id, key: fsmStateKey(principalId) });
+  const { tenantId } = server;
+  const saved = await readState(db, { tenantId, serverId: server.id, key: fsmStateKey({ tenantId, id: principalId }) });
   // A state that a later deployment no longer has counts as the first.
   const known = Object.keys(fsm.transitions ?? {}).concat(
     server.catalog.lists.tool.flatMap(({ states }) => states ?? []),

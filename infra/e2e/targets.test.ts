@@ -255,3 +255,22 @@ test('attaching refuses a server that already has tools', () => {
   server.registerTool('own', {}, () => ({ content: [] }));
   expect(() => attachToServer(server, describeConnector())).toThrow('tools/list');
 });
+
+test('an attached server tells a caller whom `authenticate` refuses nothing of what it offers', async () => {
+  const server = new OlderServer({ name: 'mine', version: '1' });
+  attachToServer(server, { ...describeConnector(), authenticate: () => undefined });
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => 'one' });
+  await server.connect(transport);
+  const client = await connectOlderClient(
+    await listen((request, response) => transport.handleRequest(request, response)),
+  );
+  const asks = [
+    client.listTools(),
+    client.listPrompts(),
+    client.listResources(),
+    client.listResourceTemplates(),
+    client.subscribeResource({ uri: 'any://thing' }),
+  ];
+  await Promise.all(asks.map((ask) => expect(ask).rejects.toThrow('valid credential')));
+  await client.close();
+});

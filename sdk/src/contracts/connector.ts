@@ -183,6 +183,11 @@ export interface ConnectorHost {
 export const HOST_GLOBAL = '__fusegate';
 
 /** The state key of one principal's place in the connector's state machine. Its value is the state's name, as JSON. */
-export function fsmStateKey(principalId: string): string {
-  return `fsm:${principalId}`;
+export function fsmStateKey(principal: Pick<Principal, 'tenantId' | 'id'>): string {
+  return `fsm:${principalKey(principal)}`;
+}
+
+/** An id is unique only within its tenant, and a connector that serves itself may have many. */
+export function principalKey({ tenantId, id }: Pick<Principal, 'tenantId' | 'id'>): string {
+  return JSON.stringify([tenantId, id]);
 }

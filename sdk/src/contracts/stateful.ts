@@ -2,7 +2,7 @@
 // ends, so no update is lost between nodes. Put the machine outside the state, as every caller does: leases taken in
 // one order cannot deadlock. A failure to load or save rejects, and the call's own result must then not be sent.
 import { toolError } from '../response/tool-error.ts';
-import { fsmStateKey, type CallChannel, type CallResult } from './connector.ts';
+import { fsmStateKey, type CallChannel, type CallResult, type Principal } from './connector.ts';
 import type { Manifest } from './manifest.ts';
 
 type Run = () => CallResult | Promise<CallResult>;
@@ -49,10 +49,10 @@ export interface FsmGate {
 /** Refuses the call outside the tool's states. After a finished result that is no error, sends the tool's event. */
 export async function runUnderFsm(
   { fsm, tool, states, event }: FsmGate,
-  { channel, principalId }: { channel: CallChannel; principalId: string },
+  { channel, principal }: { channel: CallChannel; principal: Principal },
   run: Run,
 ): Promise<CallResult> {
-  const key = fsmStateKey(principalId);
+  const key = fsmStateKey(principal);
   const currentState = currentFsmState(fsm, await channel.ask('loadState', { key }));
   if (!states.includes(currentState)) {
     return toolError('FORBIDDEN', {

@@ -55,6 +55,13 @@ describe('rateLimit', () => {
     expect(results.map(({ isError }) => isError)).toEqual([false, true, false, false, true, true]);
   });
 
+  test('counts apart from a principal with the same id in another tenant', async () => {
+    const { call } = serve(guarded(rateLimit({ windowMs: 60_000, limit: 1 })));
+    const textFor = async (tenantId) => (await call('a.b', {}, { principal: { id: 'ada', tenantId } })).text;
+    expect([await textFor('acme'), await textFor('globex')]).toEqual(['ran', 'ran']);
+    expect(await textFor('acme')).toContain('RATE_LIMITED');
+  });
+
   test('takes a store of its own, and refuses when that is down', async () => {
     const admit = vi.fn().mockResolvedValueOnce(null).mockRejectedValueOnce(new Error('down'));
     const { call } = serve(guarded(rateLimit({ windowMs: 1000, limit: 1, store: { admit } })));

@@ -1,4 +1,4 @@
-import type { HostServices } from '../contracts/connector.ts';
+import { principalKey, type HostServices } from '../contracts/connector.ts';
 import { ToolError } from '../response/tool-error.ts';
 import { channelOf, type BaseContext } from '../tool/context.ts';
 import type { Arguments } from '../tool/validation.ts';
@@ -29,7 +29,7 @@ export function rateLimit<Ctx = unknown>(options: RateLimitOptions<Ctx>): BuiltI
   const prefix = `${++limiters}:${limit}/${windowMs}:`;
 
   return nameMiddleware<BuiltIn<Ctx>>(`rateLimit(${limit} per ${windowMs} ms)`, async (ctx, args, next) => {
-    const who: unknown = keyFn ? keyFn(ctx, args) : ctx.principal.id;
+    const who: unknown = keyFn ? keyFn(ctx, args) : principalKey(ctx.principal);
     // Otherwise every caller without a key would share the one budget of "undefined".
     if (typeof who !== 'string' && typeof who !== 'number') throw new TypeError('rateLimit: keyFn gave no key.');
     const request = { key: prefix + who, limit, windowMs };

@@ -116,7 +116,7 @@ export function compileConnector<Ctx>(options: ServerOptions<Ctx>): Connector {
     const runWithState = underState ? () => underState(channel, run) : run;
     try {
       if (!tool?.gate) return await runWithState();
-      return await runUnderFsm(tool.gate, { channel, principalId: call.principal.id }, runWithState);
+      return await runUnderFsm(tool.gate, { channel, principal: call.principal }, runWithState);
     } catch (error) {
       const failure = toFailure(error, { id: tool?.described.id ?? call.params.name, readOnly: !isTool });
       return isTool ? failure : toCallFailure(failure);

@@ -1,5 +1,6 @@
 import { initMCPFusion } from '@mcpfusion/core';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
+import { fsmStateKey } from '../contracts/connector.ts';
 import { principal, serve } from '../tool/fixtures/serve.ts';
 
 const f = initMCPFusion();
@@ -73,6 +74,8 @@ describe('a state machine', () => {
     expect((await call('cart.pay')).text).toMatch(/FORBIDDEN.*"currentState">empty<.*"blockedTool">cart.pay</s);
     await call('cart.add');
     expect((await call('cart_pay', {}, { principal: principal('bob') })).text).toContain('FORBIDDEN');
+    const namesake = { ...principal('ada'), tenantId: 'globex' };
+    expect((await call('cart_pay', {}, { principal: namesake })).text).toContain('FORBIDDEN');
     expect([(await call('cart_pay')).text, (await call('cart.help')).text]).toEqual(['paid', 'help']);
   });
 
@@ -85,7 +88,7 @@ describe('a state machine', () => {
 
   test('a saved state that no longer exists counts as the first', async () => {
     const { call, memory } = shop();
-    memory.state.set('fsm:ada', '"removed"');
+    memory.state.set(fsmStateKey(principal('ada')), '"removed"');
     expect((await call('cart.add')).isError).toBe(false);
   });
 

@@ -58,6 +58,12 @@ export class Connection {
     const { runner, capabilities, toolNames } = this.service;
     const { prompts = [], resources = [], resourceTemplates = [] } = runner.manifest;
 
+    /** For what is the same to every caller, but not for a stranger. */
+    const forKnown = async <Result>(ctx: ServerContext, answer: () => Result): Promise<Result> => (
+      await this.identify(ctx),
+      answer()
+    );
+
     handle('logging/setLevel', ({ params }) => {
       this.logLevel = params.level;
       return {};
@@ -68,20 +74,22 @@ export class Connection {
       return this.run({ method: 'tools/call', params: { name: listed, arguments: args } }, ctx);
     });
     if (capabilities.prompts) {
-      handle('prompts/list', () => ({ prompts: prompts.map(({ listing }) => listing) }));
+      handle('prompts/list', (_, ctx) => forKnown(ctx, () => ({ prompts: prompts.map(({ listing }) => listing) })));
       handle('prompts/get', ({ params: { name, arguments: args = {} } }, ctx) =>
         this.run({ method: 'prompts/get', params: { name: this.findPrompt(name), arguments: args } }, ctx),
       );
     }
     if (capabilities.resources) {
-      handle('resources/list', () => ({ resources: resources.map(({ listing }) => listing) }));
-      handle('resources/templates/list', () => ({
-        resourceTemplates: resourceTemplates.map(({ listing }) => listing),
-      }));
+      handle('resources/list', (_, ctx) =>
+        forKnown(ctx, () => ({ resources: resources.map(({ listing }) => listing) })),
+      );
+      handle('resources/templates/list', (_, ctx) =>
+        forKnown(ctx, () => ({ resourceTemplates: resourceTemplates.map(({ listing }) => listing) })),
+      );
       handle('resources/read', ({ params }, ctx) =>
         this.run({ method: 'resources/read', params: this.findResource(params.uri) }, ctx),
       );
-      handle('resources/subscribe', ({ params }) => this.subscribe(params.uri));
+      handle('resources/subscribe', ({ params }, ctx) => forKnown(ctx, () => this.subscribe(params.uri)));
       handle('resources/unsubscribe', ({ params }) => {
         this.subscribed.delete(params.uri);
         return {};

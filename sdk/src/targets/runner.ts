@@ -39,7 +39,7 @@ export class Runner {
   /** The principal's place in the state machine, when the connector has one. */
   stateOf(principal: Principal): string | undefined {
     const { fsm } = this.manifest;
-    return fsm && currentFsmState(fsm, this.memory.state.get(fsmStateKey(principal.id)) ?? null);
+    return fsm && currentFsmState(fsm, this.memory.state.get(fsmStateKey(principal)) ?? null);
   }
 
   listTools(principal: Principal): ManifestTool['listing'][] {

@@ -24,6 +24,8 @@ export function compilePresentation(presenter: Presenter | undefined, hidden: Re
       return value.structuredContent ? withStructure(response) : response;
     }
     if (isBuilt(value)) return value.build();
+    // As data it would be a success, and an HTTP client's error carries the request's headers.
+    if (value instanceof Error) throw value;
     return value === undefined || value === null || value === '' ? success() : present(value, ctx);
   };
 }

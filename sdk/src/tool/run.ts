@@ -36,7 +36,11 @@ export function compileRun(entry: Runnable, { middleware = [], contextFactory }:
     const fail = (error: unknown): Outcome => McpCall.interruptionOf(mcp) ?? toFailure(error, entry);
     try {
       const base = contextFactory?.({ callId: call.callId, principal: call.principal, headers: call.headers ?? {} });
-      const response = andThen(base, (settled) => chain(createContext(settled, call, mcp), args));
+      const response = andThen(base, (settled) => {
+        // A refusal that is returned counts as much as one that is thrown.
+        if (isBuilt(settled) || settled instanceof Error) throw settled;
+        return chain(createContext(settled, call, mcp), args);
+      });
       return isThenable(response) ? response.then(finish, fail) : finish(response);
     } catch (error) {
       return fail(error);

@@ -423,3 +423,20 @@ describe('proxy', () => {
     expect(() => f.query('t').proxy('tasks/:id')).toThrow('a parameter named "id"');
   });
 });
+
+test.each([f.error('UNAUTHORIZED', 'no'), new Error('no')])(
+  'a context factory that returns %s refuses the call',
+  async (refusal) => {
+    const handler = vi.fn(() => 'ran');
+    const { isError, text } = await serve(f.query('t').handle(handler), { contextFactory: async () => refusal }).call(
+      't',
+    );
+    expect([isError, text]).toEqual([true, expect.stringContaining('no')]);
+    expect(handler).not.toHaveBeenCalled();
+  },
+);
+
+test('an error that a handler returns is a failure, and shows none of its fields', async () => {
+  const { isError, text } = await answerOf(() => Object.assign(new Error('HTTP 500'), { headers: { key: 'hunter2' } }));
+  expect([isError, text.includes('HTTP 500'), text.includes('hunter2')]).toEqual([true, true, false]);
+});

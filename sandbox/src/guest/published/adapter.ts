@@ -100,7 +100,7 @@ export function adapt(registration: Registration): Connector {
     const run = (): Promise<CallResult> => underState(channel, () => dispatch(tool, params.arguments));
     const { listing, states, event } = tool;
     if (!fsm || !states) return await run();
-    return await runUnderFsm({ fsm, tool: listing.name, states, event }, { channel, principalId: principal.id }, run);
+    return await runUnderFsm({ fsm, tool: listing.name, states, event }, { channel, principal }, run);
   }
 
   /** The bundle would report these failures as an ordinary message. */
