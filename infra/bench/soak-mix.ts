@@ -20,7 +20,8 @@ const SLEEPERS = 12;
 
 const CONNECTOR = withTools(
   `f.query('small').handle(() => 'fine')`,
-  `f.mutation('write').withString('text').handle(({ text }) => 'wrote ' + text.length)`,
+  `f.mutation('remove').handle(() => 'removed')`,
+  `f.action('write').withString('text').handle(({ text }) => 'wrote ' + text.length)`,
   `f.query('large').withNumber('chars').handle(({ chars }) => 'row '.repeat(chars / 4) + 'end')`,
   `f.query('fetch').withString('url').handle(async ({ url }) => (await fetch(url)).text())`,
   `f.query('fail').handle(() => { console.log('about to fail'); throw new Error('broken'); })`,
@@ -84,6 +85,8 @@ export async function prepareMix(stack: Stack, outside: { backendUrl: string; up
   return {
     'small calls': [100, () => ask(main, SMALL)],
     writes: [20, () => ask(main, call('write', 'wrote 36', { text: randomUUID() }))],
+    // Few, since they run one at a time.
+    mutations: [1, () => ask(main, call('remove', 'removed'))],
     'results of 0.1 to 1 MB': [2, () => ask(main, call('large', 'row end', { chars: large() }))],
     'arguments of 0.1 to 1 MB': [1, () => ask(main, call('write', 'wrote', { text: 'x'.repeat(large()) }))],
     lists: [10, () => ask(main, list('small'))],
