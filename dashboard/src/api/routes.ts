@@ -2,8 +2,8 @@
 // prettier-ignore
 export interface Routes {
   'GET /audit/key': { input: { all?: string }; output: unknown };
-  'GET /audit/keys': { input: {  }; output: { items: Array<{ id: string; publicKeyPem: string; createdAt: string }>; nextCursor: null } };
-  'POST /audit/keys': { input: {  }; output: { id: string; publicKeyPem: string; createdAt: string } };
+  'GET /audit/keys': { input: {  }; output: { items: Array<{ id: string; publicKeyPem: string; createdAt: string; isLeaked: boolean }>; nextCursor: null } };
+  'POST /audit/keys': { input: {  }; output: { id: string; publicKeyPem: string; createdAt: string; isLeaked: boolean } };
   'GET /audit/logs': { input: { limit?: number; cursor?: string }; output: { items: Array<{ id: string; size: number; pruned: number; retentionDays: number; heldUntil: string | null; deletedAt: string | null; deletedName: string | null }>; nextCursor: string | null } };
   'GET /audit/logs/{logId}': { input: { logId: string }; output: { id: string; size: number; pruned: number; retentionDays: number; heldUntil: string | null; deletedAt: string | null; deletedName: string | null } };
   'PATCH /audit/logs/{logId}': { input: { logId: string; body: { retentionDays: number } }; output: { id: string; size: number; pruned: number; retentionDays: number; heldUntil: string | null; deletedAt: string | null; deletedName: string | null } };
