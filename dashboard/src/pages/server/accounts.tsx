@@ -106,7 +106,11 @@ export function ServerAccounts(): ReactNode {
       {(setup) => (
         <>
           <ProviderCard {...setup} />
-          {setup.provider && <Connected {...setup} />}
+          {setup.provider ? (
+            <Connected {...setup} />
+          ) : (
+            <Empty title="No connected accounts" text="People can connect theirs once an admin has set a provider." />
+          )}
         </>
       )}
     </Loaded>

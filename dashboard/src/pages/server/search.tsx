@@ -92,6 +92,9 @@ export function ToolSearch(): ReactNode {
       {({ tools }) => (
         <>
           <Settings count={tools.length} />
+          {tools.length === 0 && (
+            <Empty title="No tools to search" text="They can be found once the server offers some." />
+          )}
           {toolSearch && <Trial tools={tools} />}
         </>
       )}
