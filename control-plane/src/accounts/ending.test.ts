@@ -6,8 +6,9 @@ import { endConnections } from '../oauth/connections.ts';
 import { endAccounts } from './ending.ts';
 
 const PEOPLE = 1000;
-const { unscoped, close } = await openTestDatabase();
-afterAll(close);
+const db = await openTestDatabase();
+afterAll(() => db.close());
+const { unscoped } = db;
 
 const [tenantId, serverId, providerId] = [randomUUID(), randomUUID(), randomUUID()];
 const personIds = Array.from({ length: PEOPLE }, () => randomUUID());
@@ -38,7 +39,8 @@ test.for([
   for (const logId of [tenantId, INSTALLATION]) {
     const rows = await unscoped.auditOutbox.findMany({ where: { tenantId: logId } });
     const events = rows.map((row) => JSON.parse(row.events)).filter((event) => event.type === type);
-    expect(events.map(({ personId }) => personId).sort()).toEqual(personIds.toSorted());
+    expect(events).toHaveLength(PEOPLE);
+    expect(new Set(events.map(({ personId }) => personId))).toEqual(new Set(personIds));
     expect(events[0]).toMatchObject({ tenantId: logId, serverId, reason: 'server_deleted' });
   }
 });

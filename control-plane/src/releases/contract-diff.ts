@@ -5,6 +5,7 @@ import {
   countsSchema,
   diffManifests,
   manifestSchema,
+  reveal,
   SEVERITIES,
   type Change,
   type Manifest,
@@ -72,14 +73,6 @@ export function countChanges(changes: Change[]): Counts {
   const counts = { breaking: 0, risky: 0, safe: 0, cosmetic: 0 };
   for (const { severity } of changes) counts[severity]++;
   return counts;
-}
-
-/** An agent reads the characters that a screen hides, so they are written as JSON escapes. */
-function reveal(text: string): string {
-  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return text.replaceAll(/[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029]/gu, (found) =>
-    found.split('').map(escape).join(''),
-  );
 }
 
 export function describeChanges(changes: Change[]): z.infer<typeof contractDiffSchema> {
