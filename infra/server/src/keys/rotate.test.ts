@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { globSync, readFileSync } from 'node:fs';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createKeyring } from '@fusegate/platform';
@@ -8,7 +8,7 @@ import { openTestDatabase } from '@fusegate/prisma/testing';
 import { afterAll, expect, test, vi } from 'vitest';
 import { readConfig } from '../config.ts';
 import { openInstallation } from '../installation.ts';
-import { rotationAlone } from './embedded.ts';
+import { carryOutRequest, isRotationRequested, requestRotation, rotationAlone } from './embedded.ts';
 import { forgetSilentNodes } from './holders.ts';
 import { rotate } from './rotate.ts';
 import { watchKeys } from './watch.ts';
@@ -157,3 +157,34 @@ test.each(['alone', 'among peers'])(
     expect(log.error).not.toHaveBeenCalled();
   },
 );
+
+test('word of a leak is not lost behind a planned rotation, and replaces the key that it had made', async () => {
+  const config = configOf(undefined);
+  const keyFile = join(dataDir, 'master.key');
+  await writeFile(keyFile, current.toString('base64'));
+  const { keys } = await openInstallation(db, config);
+  async function expectOnlyNewKeys(leak) {
+    const leaked = await leak();
+    while (isRotationRequested(dataDir)) await carryOutRequest(db, keys, config);
+    const { former } = await keys.sync();
+    expect(former.filter(({ retiredAt }) => !retiredAt)).toEqual([]);
+    current = Buffer.from(await readFile(keyFile, 'utf8'), 'base64');
+    expect(leaked.map(({ check }) => check)).not.toContain(createKeyring(current).check);
+    expect(await openAll(current)).toEqual(['value 0', 'value 1']);
+  }
+
+  // While the planned one runs.
+  await expectOnlyNewKeys(async () => {
+    await requestRotation(dataDir, planned);
+    const reload = () => requestRotation(dataDir, { isLeaked: true }).then(() => keys.reload());
+    await carryOutRequest(db, Object.create(keys, { reload: { value: reload } }), config);
+    return keys.given;
+  });
+  // After it was cut short, with its key in the directory.
+  await expectOnlyNewKeys(async () => {
+    await writeFile(`${keyFile}.next`, randomBytes(32).toString('base64'));
+    await keys.reload();
+    await requestRotation(dataDir, { isLeaked: true });
+    return keys.given;
+  });
+});
