@@ -108,7 +108,6 @@ export async function resumeAfterRestore(deps: SigningDeps, restore: Restore): P
   };
   // The nodes that these tell of are gone.
   await tx.nodeReport.deleteMany();
-  await tx.keyHolder.deleteMany();
   await endShortLived(tx);
   if (restore.tokens === 'revoked') await revokeTokens(tx, new Date(deps.now()));
   return resumed;

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { recoverOperator, replaceOperatorToken } from '@fusegate/control-plane';
 import { digestToken, mintToken } from '@fusegate/platform';
-import { openDatabase, type Database } from '@fusegate/prisma';
+import { isInUse, openDatabase, type Database } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
-import type { Config } from './config.ts';
+import { databaseOf, type Config } from './config.ts';
 import { openInstallation } from './installation.ts';
 import { toLocalUrl } from './listen.ts';
 import { describeOperatorToken, describeSetupLink } from './welcome.ts';
@@ -13,20 +13,16 @@ export interface ResetOptions {
   token?: boolean;
 }
 
-export function isInUse(error: unknown): error is Fault {
-  return error instanceof Fault && error.message.includes('in use');
-}
-
 /** For a command that works on an installation which `fusegate start` has made. */
-export async function openExisting({ stores, dataDir }: Config, distDir: string): Promise<Database & AsyncDisposable> {
+export async function openExisting(config: Config, distDir: string): Promise<Database & AsyncDisposable> {
+  const { stores, dataDir } = config;
   if (!stores && !existsSync(dataDir)) {
     throw new Fault(
       'bad_setting',
       `There is no ${dataDir}. Run this with the directory and settings of "fusegate start".`,
     );
   }
-  const source = stores ? { url: stores.databaseUrl } : { dataDir };
-  const db = await openDatabase({ distDir, source, onError: console.error });
+  const db = await openDatabase({ distDir, source: databaseOf(config), onError: console.error });
   return { ...db, [Symbol.asyncDispose]: () => db.close() };
 }
 

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { DatabaseOptions } from '@fusegate/prisma';
 import { WALL_SETTINGS, type WallSetting } from '@fusegate/sandbox';
 import { Fault } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
@@ -95,6 +96,10 @@ export interface Config {
   drain: DrainSettings;
   logLevel: string;
   openTelemetry: OpenTelemetrySettings | undefined;
+}
+
+export function databaseOf({ stores, dataDir }: Config): DatabaseOptions['source'] {
+  return stores ? { url: stores.databaseUrl } : { dataDir };
 }
 
 function badSetting(message: string): Fault {

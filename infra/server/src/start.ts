@@ -19,7 +19,7 @@ import { openDatabase } from '@fusegate/prisma';
 import type { Metric } from '@fusegate/platform/telemetry';
 import { chooseWalls, createSandbox } from '@fusegate/sandbox';
 import { createApp } from './app.ts';
-import type { Config } from './config.ts';
+import { databaseOf, type Config } from './config.ts';
 import type { Drain } from './drain.ts';
 import { watchHealth } from './health.ts';
 import { keepOperatorToken, openInstallation } from './installation.ts';
@@ -46,9 +46,8 @@ export async function start(config: Config, { distDir, log, print, drain }: Surr
 
   const listener = opened.adopt(await listen(config.host, config.port), close);
   drain.leaving.addEventListener('abort', () => listener.stopKeepingAlive());
-  const source = stores ? { url: stores.databaseUrl } : { dataDir: config.dataDir };
   const onError = (err: Error): void => log.error({ err }, 'database error');
-  const db = opened.adopt(await openDatabase({ distDir, source, onError }), close);
+  const db = opened.adopt(await openDatabase({ distDir, source: databaseOf(config), onError }), close);
   const {
     id: installationId,
     keyring,

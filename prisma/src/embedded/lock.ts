@@ -27,6 +27,11 @@ export function isBusy(error: unknown): boolean {
   return Reflect.get(Object(error), 'errcode') === SQLITE_BUSY;
 }
 
+/** Whether `lockDataDir` failed because another holds the directory. */
+export function isInUse(error: unknown): error is Fault {
+  return error instanceof Fault && isBusy(error.cause);
+}
+
 /** Creates the directory and holds it until the returned function is called. */
 export function lockDataDir(dataDir: string): () => void {
   try {

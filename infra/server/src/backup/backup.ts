@@ -6,8 +6,8 @@ import { keyIdOf } from '@fusegate/platform/keys';
 import { openSnapshot, type Snapshot } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import manifest from '../../../../package.json' with { type: 'json' };
-import type { Config } from '../config.ts';
-import { readGivenKeys, type GivenKey } from '../keys/given.ts';
+import { databaseOf, type Config } from '../config.ts';
+import { readGivenKeys } from '../keys/given.ts';
 import { requireKey, writeFrames } from './file.ts';
 import type { End, Frame } from './frames.ts';
 import { openRedis, readQuotas, readUnsealed } from './in-redis.ts';
@@ -46,19 +46,15 @@ async function readInstallation(snapshot: Snapshot): Promise<{ id: string; keyId
   return { id: row.id, keyIds: [keyIdOf(row.key_check), ...row.former] };
 }
 
-async function writeBackup(
-  config: Config,
-  file: FileHandle,
-  options: BackupOptions & { given: GivenKey[] },
-): Promise<End> {
-  const { stores, dataDir } = config;
+async function writeBackup(config: Config, file: FileHandle, { distDir, signal }: BackupOptions): Promise<End> {
+  const { stores } = config;
   const time = new Date().toISOString();
-  const source = stores ? { url: stores.databaseUrl } : { dataDir };
-  await using snapshot = await openSnapshot({ distDir: options.distDir, source, onError: console.error });
+  await using snapshot = await openSnapshot({ distDir, source: databaseOf(config), onError: console.error });
   const { id, keyIds } = await readInstallation(snapshot);
-  const frames = await writeFrames(file, requireKey(keyIds[0], options.given));
+  // Read only now, since a rotation may have made a key file while the database was being copied.
+  const frames = await writeFrames(file, requireKey(keyIds[0], await readGivenKeys(config)));
   function write(frame: Frame): Promise<void> {
-    options.signal.throwIfAborted();
+    signal.throwIfAborted();
     return frames.write(frame);
   }
 
@@ -78,8 +74,8 @@ async function writeBackup(
 /** Resolves with what to tell the operator. */
 export async function backUp(config: Config, options: BackupOptions): Promise<string> {
   const { path } = options;
+  const { time, masterKeyIds } = await writeNewFile(path, (file) => writeBackup(config, file, options));
   const given = await readGivenKeys(config);
-  const { time, masterKeyIds } = await writeNewFile(path, (file) => writeBackup(config, file, { ...options, given }));
   const megabytes = ((await stat(path)).size / 1e6).toFixed(2);
   const places = masterKeyIds.map(
     (id) => `  key ${id}: ${given.find((key) => key.id === id)?.source ?? 'not on this machine'}`,

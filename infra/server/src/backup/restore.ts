@@ -3,14 +3,20 @@ import { open } from 'node:fs/promises';
 import { resumeAfterRestore, type Resumed } from '@fusegate/control-plane';
 import type { RedisStore } from '@fusegate/platform';
 import { loadDatabase, requireKnownSchema, type Database, type Rows } from '@fusegate/prisma';
-import type { Config } from '../config.ts';
+import { databaseOf, type Config } from '../config.ts';
 import { openInstallation } from '../installation.ts';
+import { describeKeys } from '../keys/describe.ts';
+import { promoteNextKey } from '../keys/files.ts';
 import { readGivenKeys } from '../keys/given.ts';
+import { rotateAtOnce } from '../keys/rotate.ts';
+import { lockKeyState, type KeyState } from '../keys/state.ts';
 import { readFrames, requireKey, type FrameReader } from './file.ts';
 import { endSchema, frameSchema, type Frame } from './frames.ts';
 import { openRedis, writeQuotas } from './in-redis.ts';
 
 const QUOTAS_AT_ONCE = 1000;
+const AFTER_A_LEAK =
+  'If a former key was found to have leaked after the backup, run "fusegate keys rotate --leaked", so that auditors are not given it.';
 
 export type Tokens = 'kept' | 'revoked';
 
@@ -19,6 +25,12 @@ interface RestoreOptions {
   path: string;
   /** Asked once the file is known to be good, and before anything changes. */
   decide: (backupTime: string) => Promise<Tokens>;
+}
+
+interface Restored {
+  resumed: Resumed;
+  foreignTables: string[];
+  keys: KeyState;
 }
 
 async function* parseFrames(frames: FrameReader): AsyncGenerator<Frame> {
@@ -75,16 +87,26 @@ export async function restore(config: Config, { distDir, path, decide }: Restore
   using redis = stores && (await openRedis(stores.redisUrl, id));
   const tokens = await decide(contents.time);
 
-  async function finish(db: Database, foreignTables: string[]): Promise<string> {
+  async function finish(db: Database, foreignTables: string[]): Promise<Restored> {
     // A token that embedded mode generated must not open a production node.
     await db.unscoped.installation.updateMany({ data: { id, ...(stores && { adminTokenDigest: null }) } });
+    await rotateAtOnce(db, given);
     const { keyring } = await openInstallation(db, config);
     await loadFromRedisFrames(db, frames);
     if (redis) await moveQuotas(db, redis);
     const resumed = await resumeAfterRestore({ db, keyring, now: Date.now }, { backupTime: contents.time, tokens });
-    const notes = foreignTables.map((name) => `\nLeft out the table ${name}, which is not Fusegate's.`);
-    return describe(contents.time, tokens, resumed) + notes.join('');
+    return { resumed, foreignTables, keys: await lockKeyState(db.unscoped) };
   }
-  const source = stores ? { url: stores.databaseUrl } : { dataDir };
-  return await loadDatabase({ distDir, source, onError: console.error }, { contents, rows: rowsIn(frames), finish });
+  const { resumed, foreignTables, keys } = await loadDatabase(
+    { distDir, source: databaseOf(config), onError: console.error },
+    { contents, rows: rowsIn(frames), finish },
+  );
+  if (!config.masterKey) await promoteNextKey(dataDir);
+  return [
+    describe(contents.time, tokens, resumed),
+    ...foreignTables.map((name) => `Left out the table ${name}, which is not Fusegate's.`),
+    '',
+    ...describeKeys(keys, await readGivenKeys(config)).map(({ text }) => text),
+    ...(keys.former.length > 0 ? [AFTER_A_LEAK] : []),
+  ].join('\n');
 }

@@ -1,7 +1,8 @@
 import { stat } from 'node:fs/promises';
+import { isInUse } from '@fusegate/prisma';
 import { Fault } from '@fusegate/sdk/contracts';
 import type { Command } from 'commander';
-import { isInUse, openExisting } from '../admin.ts';
+import { openExisting } from '../admin.ts';
 import type { Config } from '../config.ts';
 import { openInstallation } from '../installation.ts';
 import { describeKeys } from './describe.ts';

@@ -45,6 +45,7 @@ export async function listKeyFiles(dataDir: string): Promise<string[]> {
 export async function promoteNextKey(dataDir: string): Promise<void> {
   const [path, nextPath] = [join(dataDir, KEY_FILE), join(dataDir, NEXT_KEY_FILE)];
   if (!existsSync(nextPath)) return;
-  await writeDurably(`${path}.${deriveKeys(await readKeyFile(path)).id}`, await readFile(path, 'utf8'));
+  if (existsSync(path))
+    await writeDurably(`${path}.${deriveKeys(await readKeyFile(path)).id}`, await readFile(path, 'utf8'));
   await renameDurably(nextPath, path);
 }

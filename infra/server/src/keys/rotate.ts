@@ -44,7 +44,11 @@ async function switchKey(unscoped: Tx, given: GivenKey[]): Promise<void> {
 }
 
 /** Leaves nothing stored under the former key, or says what is left. */
-async function empty({ db, given }: Rotation, { id }: FormerKey, current: MasterKey): Promise<void> {
+async function empty(
+  { db, given }: Omit<Rotation, 'waitForNodes'>,
+  { id }: FormerKey,
+  current: MasterKey,
+): Promise<void> {
   const key = given.find((each) => each.id === id);
   for (let pass = 0; ; pass++) {
     const left = Object.entries(await countUnder(db, id));
@@ -101,4 +105,23 @@ export async function finishRotation(rotation: Rotation, { isLeaked }: { isLeake
 export async function rotate(rotation: Rotation, options: { isLeaked: boolean }): Promise<void> {
   await rotation.db.unscoped.$transaction((tx) => switchKey(tx, rotation.given));
   await finishRotation(rotation, options);
+}
+
+/**
+ * For a restore, whose transaction `db` is. The backup's key may have been replaced since because it leaked, so this
+ * moves to the newest that was given. No node runs and nothing is under way, so no key needs its grace.
+ */
+export async function rotateAtOnce(db: Database, given: GivenKey[]): Promise<void> {
+  await db.unscoped.keyHolder.deleteMany();
+  await switchKey(db.unscoped, given);
+  const state = await lockKeyState(db.unscoped);
+  for (const key of state.former.filter(({ retiredAt }) => !retiredAt)) {
+    try {
+      await empty({ db, given }, key, requireKeys(state, given));
+      await retire(db.unscoped, key.id, false);
+    } catch (error) {
+      // A damaged value must not cost the rest. The key stays needed, which the restore says.
+      if (!(error instanceof Fault)) throw error;
+    }
+  }
 }
