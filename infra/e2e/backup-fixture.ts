@@ -3,7 +3,8 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
-import { deployVault, KEPT_BACKUPS, masterKeyOf, runFusegate, SECRET_DIGEST } from './backups.ts';
+import { deployVault, KEPT_BACKUPS, masterKeyOf, SECRET_DIGEST } from './backups.ts';
+import { runFusegate } from './command.ts';
 import { addPerson, PASSWORD } from './people.ts';
 import { startStack } from './stack.ts';
 import { compose } from './virtual-servers.ts';

@@ -3,8 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { openDatabase } from '@fusegate/prisma';
 import { afterAll, expect, test, vi } from 'vitest';
-import { emptyPlace, KEPT_BACKUPS, runFusegate, startRestored } from './backups.ts';
+import { emptyPlace, KEPT_BACKUPS, startRestored } from './backups.ts';
 import { REPOSITORY } from './cli.ts';
+import { runFusegate } from './command.ts';
 import { createVisitor } from './people.ts';
 import { TEST_STORES } from './stack.ts';
 

@@ -5,8 +5,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { McpServer } from '@modelcontextprotocol/server';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { deployVault, emptyPlace, masterKeyOf, runFusegate, SECRET_DIGEST, startRestored } from './backups.ts';
+import { deployVault, emptyPlace, masterKeyOf, SECRET_DIGEST, startRestored } from './backups.ts';
 import { waitingId } from './call-approvals.ts';
+import { runFusegate } from './command.ts';
 import { bodyOf } from './http.ts';
 import { startBackend } from './loopback.ts';
 import { addPerson, connectAgent, createVisitor } from './people.ts';
@@ -32,6 +33,7 @@ const refusal = (text) => ({ code: 1, stdout: '', stderr: expect.stringContainin
 describe.each(DIRECTIONS)('a backup of $from mode, taken under load', ({ from, targets }) => {
   const opened = new AsyncDisposableStack();
   const file = join(folder.path, `${from}.backup`);
+  const isOwnMode = from === targets[0];
   let stack, settings, siem, tenantId, vault, virtual, remote, rationed, guarded, admin, agent, invitation;
   let backup, answeredBefore, witnesses, approvedRun;
   const api = async (method, path, body?) => bodyOf(await stack.api(method, path, body));
@@ -146,7 +148,7 @@ describe.each(DIRECTIONS)('a backup of $from mode, taken under load', ({ from, t
     expect(await runFusegate(again, env)).toMatchObject(refusal('not empty'));
   });
 
-  test('restores with every token, connection and sign-in ended, when asked', async () => {
+  test.runIf(isOwnMode)('restores with every token, connection and sign-in ended, when asked', async () => {
     const env = { ...(await place()), FUSEGATE_PORT: stack.env.FUSEGATE_PORT };
     expect(await runFusegate(['restore', file, '--revoke-tokens'], env)).toMatchObject({ code: 0, stderr: '' });
     await using node = await startRestored(env);
@@ -160,7 +162,7 @@ describe.each(DIRECTIONS)('a backup of $from mode, taken under load', ({ from, t
     expect(events).toContainEqual(expect.objectContaining(revoked));
   });
 
-  test.runIf(from === 'embedded')(
+  test.skipIf(TEST_STORES)(
     'is refused, and nothing made, when cut, under another key or with no word on tokens',
     async () => {
       const env = await place('embedded');

@@ -1,11 +1,10 @@
-// Runs the built `fusegate backup` and `fusegate restore`, and makes the installation that their tests share.
-import { execFile, type ChildProcess } from 'node:child_process';
+// The installations that the tests of backups start from, and restore into.
 import { hash } from 'node:crypto';
 import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createDatabase } from '@fusegate/prisma/testing';
 import { withTools } from './bundles.ts';
-import { REPOSITORY, runCli, type CliResult } from './cli.ts';
+import { runCli, type CliResult } from './cli.ts';
 import { bodyOf, send, type Answer } from './http.ts';
 import { freePort } from './loopback.ts';
 import { startNode, type FusegateNode } from './node.ts';
@@ -29,15 +28,6 @@ export function deployVault(stack: Stack, tenantId?: string): Promise<TestServer
     `f.mutation('vault.note').withNumber('n', 'A number').handle(() => 'noted')`,
   );
   return stack.deploy(code, { tenantId, secrets: { API_KEY: SECRET } });
-}
-
-export function runFusegate(args: string[], env: Env, root = REPOSITORY): Promise<CliResult> & { child: ChildProcess } {
-  const { promise, resolve } = Promise.withResolvers<CliResult>();
-  const command = [join(root, 'dist/server/main.mjs'), ...args];
-  const child = execFile(process.execPath, command, { env }, (_error, stdout, stderr) =>
-    resolve({ code: child.exitCode, stdout, stderr }),
-  );
-  return Object.assign(promise, { child });
 }
 
 export async function masterKeyOf({ env }: Stack): Promise<string> {

@@ -1,16 +1,14 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
+import { REPOSITORY, type CliResult } from './cli.ts';
 
-const MAIN = join(import.meta.dirname, '../../dist/server/main.mjs');
-
-/** Runs the built `fusegate` to its end, with exactly these settings. */
-export function runFusegate(
-  env: Record<string, string>,
-  ...args: string[]
-): Promise<{ code: unknown; output: string }> {
+/** Runs the `fusegate` that is built in `root` to its end, with exactly these settings. */
+export function runFusegate(args: string[], settings: Record<string, string>, root = REPOSITORY): Promise<CliResult> {
+  const command = [join(root, 'dist/server/main.mjs'), ...args];
+  const env = { PATH: process.env.PATH, ...settings };
   return new Promise((resolve) => {
-    execFile(process.execPath, [MAIN, ...args], { env: { PATH: process.env.PATH, ...env } }, (error, stdout, stderr) =>
-      resolve({ code: error ? error.code : 0, output: stdout + stderr }),
+    const child = execFile(process.execPath, command, { env }, (_error, stdout, stderr) =>
+      resolve({ code: child.exitCode, stdout, stderr }),
     );
   });
 }

@@ -14,11 +14,12 @@ const OTHER_KEY = randomBytes(32).toString('base64');
 const WRONG_KEY = /^fail +Master key +FUSEGATE_MASTER_KEY is not the master key.* needs key \w{16}/m;
 
 async function doctor(env, code) {
-  const ran = await runFusegate(env, 'doctor');
+  const ran = await runFusegate(['doctor'], env);
+  const output = ran.stdout + ran.stderr;
   expect(ran).toMatchObject({ code });
   const secrets = [env.FUSEGATE_MASTER_KEY, env.FUSEGATE_ADMIN_TOKEN, 'hunter2'];
-  expect(secrets.filter((secret) => secret && ran.output.includes(secret))).toEqual([]);
-  return ran.output;
+  expect(secrets.filter((secret) => secret && output.includes(secret))).toEqual([]);
+  return output;
 }
 
 async function query(url, text) {

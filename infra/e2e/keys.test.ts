@@ -137,7 +137,7 @@ test.runIf(TEST_STORES)(
     const before = await readProof(stack);
     const onlyNew = { FUSEGATE_MASTER_KEY: newKey() };
     const both = { ...onlyNew, FUSEGATE_PREVIOUS_MASTER_KEY: stack.env.FUSEGATE_MASTER_KEY };
-    const rotate = (...flags) => runFusegate({ ...stack.env, ...both }, 'keys', 'rotate', ...flags);
+    const rotate = (...flags) => runFusegate(['keys', 'rotate', ...flags], { ...stack.env, ...both });
     await expect(stack.addNode(onlyNew)).rejects.toThrow(/it is key \w{16}, and the database needs key \w{16}/);
 
     const second = await stack.addNode(both);
@@ -151,13 +151,13 @@ test.runIf(TEST_STORES)(
       await busy.pass(2);
     }
     await busy.pass(2);
-    expect(await rotate('--forget-silent-nodes')).toEqual({
+    expect(await rotate('--forget-silent-nodes')).toMatchObject({
       code: 1,
-      output: expect.stringContaining('First restart these nodes'),
+      stderr: expect.stringContaining('First restart these nodes'),
     });
     await restartFirst(both);
     const goOn = await beginAsking(server, stack.url);
-    expect(await rotate()).toEqual({ code: 0, output: expect.stringContaining('Nothing stored needs it') });
+    expect(await rotate()).toMatchObject({ code: 0, stdout: expect.stringContaining('Nothing stored needs it') });
     await busy.pass(2);
     expect(await busy.stop()).toEqual([]);
     expect(textOf((await goOn(second.url)).result)).toBe('answered');
@@ -182,7 +182,7 @@ test.runIf(TEST_STORES)('every running node stops believing a leaked key before 
   const both = { FUSEGATE_MASTER_KEY: newKey(), FUSEGATE_PREVIOUS_MASTER_KEY: stack.env.FUSEGATE_MASTER_KEY };
   const [second] = await Promise.all([stack.addNode(both), stack.restart('SIGTERM', both)]);
   const [token, goOn] = [await identityOf(server, second.url), await beginAsking(server, stack.url)];
-  expect(await runFusegate({ ...stack.env, ...both }, 'keys', 'rotate', '--leaked')).toMatchObject({ code: 0 });
+  expect(await runFusegate(['keys', 'rotate', '--leaked'], { ...stack.env, ...both })).toMatchObject({ code: 0 });
   for (const url of [stack.url, second.url]) {
     await expect(jwtVerify(token, await jwksOf(url))).rejects.toThrow('no applicable key');
     await jwtVerify(await identityOf(server, url), await jwksOf(url));
@@ -200,15 +200,15 @@ test.skipIf(TEST_STORES)('embedded, one command rotates beside the running node'
   const [token, goOn] = [await identityOf(server, stack.url), await beginAsking(server, stack.url)];
 
   const busy = keepBusy(stack, await stack.deploy(CODE, { secrets: { KEY: 'twelve chars' } }), () => [stack.url]);
-  const { code, output } = await runFusegate(stack.env, 'keys', 'rotate');
+  const { code, stdout } = await runFusegate(['keys', 'rotate'], stack.env);
   await busy.pass(1);
   expect([code, await busy.stop()]).toEqual([0, []]);
-  expect(await readFile(/take (\S+) away/.exec(output)[1], 'utf8')).toBe(firstKey);
+  expect(await readFile(/take (\S+) away/.exec(stdout)[1], 'utf8')).toBe(firstKey);
   await jwtVerify(token, await jwksOf(stack.url));
   expect(textOf((await goOn(stack.url)).result)).toBe('answered');
   expect(isSignedBy(before.checkpoint, (await readProof(stack)).all)).toBe(true);
 
-  expect(await runFusegate(stack.env, 'keys', 'rotate', '--leaked')).toMatchObject({ code: 0 });
+  expect(await runFusegate(['keys', 'rotate', '--leaked'], stack.env)).toMatchObject({ code: 0 });
   await expect(jwtVerify(token, await jwksOf(stack.url))).rejects.toThrow('no applicable key');
   await jwtVerify(await identityOf(server, stack.url), await jwksOf(stack.url));
   expect((await goOn(stack.url)).error.message).toContain('requestState');
@@ -221,7 +221,7 @@ test.skipIf(TEST_STORES)('embedded, one command rotates beside the running node'
 
   // Stopped, it is the same command.
   await stack.node.stop();
-  expect(await runFusegate(stack.env, 'keys', 'rotate')).toMatchObject({ code: 0 });
+  expect(await runFusegate(['keys', 'rotate'], stack.env)).toMatchObject({ code: 0 });
   const formerFiles = (await readdir(dataDir)).filter((name) => name.startsWith('master.key.'));
   expect(formerFiles).toHaveLength(3);
   for (const name of formerFiles) await rm(join(dataDir, name));
