@@ -10,8 +10,9 @@ import { copyDataDir, isBeingCopied } from './copy.ts';
 const TABLE_BYTES = 2 ** 26;
 
 function makeCluster() {
-  const { path: dataDir, remove } = mkdtempDisposableSync(join(tmpdir(), 'fusegate-copy-'));
-  onTestFinished(remove);
+  const temp = mkdtempDisposableSync(join(tmpdir(), 'fusegate-copy-'));
+  onTestFinished(() => temp.remove());
+  const dataDir = temp.path;
   const at = (name) => join(dataDir, 'database', name);
   const copied = (name) => join(dataDir, 'backup-copy/database', name);
   for (const folder of ['base', 'global', 'pg_wal']) mkdirSync(at(folder), { recursive: true });
@@ -30,13 +31,13 @@ function makeCluster() {
   return { dataDir, at, copied, checkpoint, untilCopyingTable };
 }
 
-test('a table that a vacuum shortens in mid-copy does not hang the copy', { timeout: 20_000 }, async () => {
-  const { dataDir, at, copied, untilCopyingTable } = makeCluster();
+test('a table that a vacuum shortens in mid-copy does not hang the copy', async () => {
+  const { dataDir, at, untilCopyingTable } = makeCluster();
   const copying = copyDataDir(dataDir);
   await untilCopyingTable();
   truncateSync(at('base/table'));
-  await using _copy = await copying;
-  expect(readdirSync(copied('pg_wal'))).toEqual(['1']);
+  await using copy = await copying;
+  expect(readdirSync(join(copy.path, 'database/pg_wal'))).toEqual(['1']);
 });
 
 test('a checkpoint in mid-copy makes it begin again, and checkpoints are put off meanwhile', async () => {
@@ -45,9 +46,9 @@ test('a checkpoint in mid-copy makes it begin again, and checkpoints are put off
   await untilCopyingTable();
   expect(isBeingCopied(dataDir)).toBe(true);
   checkpoint();
-  await using _copy = await copying;
+  await using copy = await copying;
   expect(['base/small', 'global/pg_control'].map((name) => readFileSync(copied(name), 'utf8'))).toEqual(['2', '2']);
-  expect(readdirSync(copied('pg_wal'))).toEqual(['2']);
+  expect(readdirSync(join(copy.path, 'database/pg_wal'))).toEqual(['2']);
   expect(isBeingCopied(dataDir)).toBe(false);
 });
 

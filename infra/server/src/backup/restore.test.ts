@@ -3,14 +3,14 @@ import { mkdirSync, mkdtempDisposableSync, readFileSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openExisting } from '../server/src/admin.ts';
-import { readConfig } from '../server/src/config.ts';
-import { readGivenKeys } from '../server/src/keys/given.ts';
-import { rotate } from '../server/src/keys/rotate.ts';
-import { emptyPlace, KEPT_BACKUPS, startRestored } from './backups.ts';
-import { REPOSITORY } from './cli.ts';
-import { runFusegate } from './command.ts';
-import { TEST_STORES } from './stack.ts';
+import { openExisting } from '../admin.ts';
+import { readConfig } from '../config.ts';
+import { readGivenKeys } from '../keys/given.ts';
+import { rotate } from '../keys/rotate.ts';
+import { emptyPlace, KEPT_BACKUPS, startRestored } from '../../../e2e/backups.ts';
+import { REPOSITORY } from '../../../e2e/cli.ts';
+import { runFusegate } from '../../../e2e/command.ts';
+import { TEST_STORES } from '../../../e2e/stack.ts';
 
 const newKey = () => randomBytes(32).toString('base64');
 const keys = (FUSEGATE_MASTER_KEY, FUSEGATE_PREVIOUS_MASTER_KEY = '') => ({
