@@ -33,7 +33,7 @@ export interface Guest {
 export const SLICE_MS = 5;
 
 /** A batch from the guest takes no further record once it is this long, or has this many. */
-export const FULL_BATCH_CHARS = 1024 * 1024;
+export const FULL_BATCH_CHARS = 256 * 1024;
 export const FULL_BATCH_RECORDS = 256;
 
 export function maxBatchChars({ maxResultBytes, maxRequestBytes }: Limits): number {
