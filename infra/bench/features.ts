@@ -35,17 +35,19 @@ export async function run(pattern = ''): Promise<void> {
     Object.entries(all).filter(([name]) => new RegExp(pattern, 'i').test(name));
   await using rig = await startRig();
   const table: Record<string, object> = {};
+  const record = (name: string, result: object): void => {
+    table[name] = result;
+    console.error(name, result);
+  };
   for (const [name, row] of chosen(listRows(rig.backendUrl))) {
-    console.error(name);
     await using opened = new AsyncDisposableStack();
     const sides = await startSides(rig, row, opened);
     const [ours = NaN, peer] = await compare(sides.filter((side) => side !== undefined));
-    table[name] = { 'a second': round(ours), ...(peer && { peer: round(peer), ratio: round(ours / peer, 2) }) };
+    record(name, { 'a second': round(ours), ...(peer && { peer: round(peer), ratio: round(ours / peer, 2) }) });
   }
   for (const [name, prepare] of chosen(CHORES)) {
-    console.error(name);
     await using opened = new AsyncDisposableStack();
-    table[name] = await time(await prepare(rig, opened));
+    record(name, await time(await prepare(rig, opened)));
   }
   if (Object.keys(table).length === 0) throw new Error(`No row's name matches "${pattern}".`);
   console.table(table);
