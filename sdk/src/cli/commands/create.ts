@@ -73,8 +73,8 @@ async function create(shell: Shell, givenName: string | undefined, options: Crea
   cd ${name}
   npm ci
   npm test
-  npx mcpfusion remote URL --server-id ID --token DEPLOY_TOKEN
-  npx mcpfusion deploy`);
+  npx --no-install mcpfusion remote URL --server-id ID --token DEPLOY_TOKEN
+  npx --no-install mcpfusion deploy`);
 }
 
 function packageFiles(name: string): Files {
