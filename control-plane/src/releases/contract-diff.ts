@@ -1,15 +1,7 @@
 // A manifest is the tenant's to write and this runs on the thread that serves calls, so both the work and the answer
 // are capped. What is too large to compare counts as risky.
 import type { Server } from '@fusegate/prisma';
-import {
-  countsSchema,
-  diffManifests,
-  manifestSchema,
-  reveal,
-  SEVERITIES,
-  type Change,
-  type Manifest,
-} from '@fusegate/sdk/contracts';
+import { countsSchema, diffManifests, reveal, SEVERITIES, type Change, type Manifest } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 
 /** Of what differs between the two manifests, as JSON. */
@@ -38,10 +30,6 @@ export const contractDiffSchema = z.object({
 });
 
 export type Counts = z.infer<typeof countsSchema>;
-
-export function readManifest({ manifest }: { manifest: string }): Manifest {
-  return manifestSchema.parse(JSON.parse(manifest));
-}
 
 function withoutShared(manifest: Manifest, other: Manifest): Manifest {
   const lists = LISTS.map((list) => {

@@ -2,11 +2,11 @@
 // `requestRelease`, under a lock on the server's row. The caller announces the server once its work has committed.
 import { randomUUIDv7 } from 'node:crypto';
 import { Prisma, type Hold, type Server, type Tx } from '@fusegate/prisma';
-import { countsSchema, Fault, type Manifest } from '@fusegate/sdk/contracts';
+import { countsSchema, Fault, readManifest, type Manifest } from '@fusegate/sdk/contracts';
 import type { ServerScope } from '../access/guard.ts';
 import { recordChange } from '../audit/change.ts';
 import { authorSchema, toAuthor, whyNotApprover, type Author, type UPSTREAM } from './authors.ts';
-import { compareOn, countChanges, readManifest, type Counts } from './contract-diff.ts';
+import { compareOn, countChanges, type Counts } from './contract-diff.ts';
 
 const EVENTS = {
   deploy: 'deployment.activated',

@@ -5,7 +5,7 @@ import type { Keyring } from '@fusegate/platform';
 import { policyOfTenant, readClientCertificate, type EgressPolicy } from '@fusegate/platform/egress';
 import type { Database } from '@fusegate/prisma';
 import type { Target } from '@fusegate/sandbox';
-import { createMasker, manifestSchema, type Fault, type Manifest } from '@fusegate/sdk/contracts';
+import { createMasker, readManifest, type Fault, type Manifest } from '@fusegate/sdk/contracts';
 import * as z from 'zod';
 import { readRemote, readSeen, type RemoteTarget } from '../remote/release.ts';
 import { readCredentials, type MissingCredential } from '../services/credentials.ts';
@@ -68,7 +68,7 @@ export async function loadRelease(
     rows: secretIds.length > 0 ? await tx.secret.findMany({ where: { serverId } }) : [],
     seen: row && (await readSeen(tx, row, id)),
   }));
-  const approved = manifestSchema.parse(JSON.parse(deployment.manifest));
+  const approved = readManifest(deployment);
   const remote = row && readRemote(keyring, row, { approved, seen });
   const manifest = remote?.manifest ?? approved;
   const { visible, sensitive, sealed, databases, missing } = readCredentials(keyring, { serverId, manifest, rows });

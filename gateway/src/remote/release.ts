@@ -1,7 +1,7 @@
 import type { Keyring } from '@fusegate/platform';
 import { openAddress, secretsOf, withhold, type Address, type Upstream } from '@fusegate/platform/remote';
 import type { Remote, Tx } from '@fusegate/prisma';
-import { manifestSchema, type Manifest } from '@fusegate/sdk/contracts';
+import { readManifest, type Manifest } from '@fusegate/sdk/contracts';
 
 /** Where a remote server's calls go. `headers` are read for each call, so a copy may carry a person's own. */
 export interface RemoteTarget extends Upstream {
@@ -18,7 +18,7 @@ export async function readSeen(tx: Tx, { seenDeploymentId: id }: Remote, approve
   if (id === approvedId) return 'as approved';
   // An unapproved one is deleted when a newer one is seen, which is then announced.
   const seen = id && (await tx.deployment.findUnique({ where: { id }, select: { manifest: true } }));
-  return seen ? manifestSchema.parse(JSON.parse(seen.manifest)) : undefined;
+  return seen ? readManifest(seen) : undefined;
 }
 
 /** A remote server's address, the secrets in it, and what may be offered of its approved manifest. */

@@ -173,3 +173,8 @@ export type ManifestTool = z.infer<typeof manifestToolSchema>;
 export type Behavior = z.infer<typeof behaviorSchema>;
 /** A Presenter, as a {@link Behavior} records it. */
 export type PresenterBehavior = NonNullable<Behavior['presenter']>;
+
+/** The manifest of a stored deployment. */
+export function readManifest({ manifest }: { manifest: string }): Manifest {
+  return manifestSchema.parse(JSON.parse(manifest));
+}
