@@ -60,6 +60,8 @@ export class WorkerProcess implements Disposable {
     this.#limits = limits;
     const flags = [
       '--no-node-snapshot',
+      // isolated-vm would allow a young heap of 2 MB, in which a call that builds many objects takes half as long again.
+      '--max-semi-space-size=8',
       '--disable-sigusr1',
       '--no-warnings',
       '--permission',
