@@ -114,5 +114,5 @@ test('a capture is stored encrypted, and opens only for its own call', async () 
   const { sealed } = JSON.parse(lines);
   expect(lines + Buffer.from(sealed, 'base64').toString()).not.toContain('private person');
   expect(openCapture(keyring, { ...source, callId }, sealed).arguments).toBe('{"who":"private person"}');
-  expect(() => openCapture(keyring, { ...source, callId: randomUUIDv7() }, sealed)).toThrow(/authenticate/);
+  expect(() => openCapture(keyring, { ...source, callId: randomUUIDv7() }, sealed)).toThrow(/another place/);
 });
